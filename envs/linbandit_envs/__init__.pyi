@@ -1,0 +1,12 @@
+from .assumptions import Assumptions as Assumptions
+from .base import LinearBandit as LinearBandit
+from .directions import unit_vectors as unit_vectors
+from .errors import AssumptionError as AssumptionError
+from .errors import InputError as InputError
+from .noise import ArmDependentSpike as ArmDependentSpike
+from .noise import Bernoulli as Bernoulli
+from .noise import NoiseLaw as NoiseLaw
+from .noise import Resampled as Resampled
+from .noise import noise_law as noise_law
+from .registration import register as register
+from .vector import LinearBanditVector as LinearBanditVector

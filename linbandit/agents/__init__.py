@@ -1,0 +1,1 @@
+"""Agents: intervals in, choices out."""

@@ -1,0 +1,1 @@
+"""Confidence sets: assumptions and data in, intervals out."""

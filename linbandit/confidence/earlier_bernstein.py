@@ -1,0 +1,65 @@
+"""Three earlier Bernstein bounds on ‖S‖_{A⁻¹}. Their default ridges are tuned in docs/proofs/published.md."""
+
+import math
+from typing import Any
+
+from linbandit.confidence.base import PUBLISHED
+from linbandit.confidence.ellipsoid import RadiusProvider
+from linbandit.confidence.proxies import clipped_variance
+from linbandit.ridge import Ridge
+
+NOMINAL_HORIZON = 100_000  # sets the default ridge when no horizon is given; any fixed ridge is valid
+
+
+class NoiseNormBound(RadiusProvider):
+    """radius = β + √λ·M, for a bound β on ‖S‖_{A⁻¹}."""
+
+    requires = ("noise_bound", "variance")
+
+    def beta(self, count: int, lam: float, log_det: Any) -> Any:
+        """The bound after `count` ≥ 1 samples."""
+        raise NotImplementedError
+
+    def iota(self, count: int) -> float:
+        return math.log(4 * count**2) + self.u
+
+    def radius(self, ridge: Ridge) -> Any:
+        beta = self.beta(ridge.count, ridge.lam, ridge.log_det) if ridge.count else 0.0
+        return beta + math.sqrt(ridge.lam) * self.assumptions.theta_norm
+
+
+class Zhou(NoiseNormBound):
+    """Zhou, Gu and Szepesvári (2021): β = 8σ√(d·ln(1 + tL²/(dλ))·ι) + 4Bι, with ι = ln(4t²/δ)."""
+
+    guarantee = True
+    origin = PUBLISHED
+
+    def beta(self, count: int, lam: float, log_det: Any) -> float:
+        known, iota = self.assumptions, self.iota(count)
+        volume = known.dimension * math.log1p(count * known.arm_norm**2 / (known.dimension * lam))
+        return 8 * math.sqrt(clipped_variance(known) * volume * iota) + 4 * known.bound * iota
+
+
+class Zhao(NoiseNormBound):
+    """Zhao, He, Zhou, Zhang and Gu (2023), Theorem 2.1: β = 16ρσ√(tι) + 6ρBι, with ρ = L/√λ."""
+
+    needs_horizon = True
+    guarantee = True
+    origin = PUBLISHED
+
+    def beta(self, count: int, lam: float, log_det: Any) -> float:
+        known, iota = self.assumptions, self.iota(count)
+        rho = known.arm_norm / math.sqrt(lam)
+        return rho * (16 * math.sqrt(clipped_variance(known) * count * iota) + 6 * known.bound * iota)
+
+
+class Faury(NoiseNormBound):
+    """Faury, Abeille, Calauzènes and Fercoq (2020), rescaled: β = σ²√λ/(2BL) + (BL/√λ)(ld + 2d·ln 2 + 2u)."""
+
+    guarantee = True
+    origin = PUBLISHED
+
+    def beta(self, count: int, lam: float, log_det: Any) -> Any:
+        known = self.assumptions
+        scale = known.bound * known.arm_norm / math.sqrt(lam)
+        return clipped_variance(known) / (2 * scale) + scale * (log_det + known.dimension * math.log(4) + 2 * self.u)

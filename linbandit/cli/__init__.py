@@ -1,0 +1,34 @@
+"""The command line. Only parsing happens before a command runs, which keeps `--help` quick."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from linbandit.cli.parser import build_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 1 for a failed audit or write, 2 for bad input, 130 after Ctrl-C."""
+    arguments = build_parser().parse_args(argv)
+    from linbandit.cli import commands
+    from linbandit_envs.errors import InputError
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where: _say(f"note: {message}")  # type: ignore[assignment]
+            return commands.run(arguments)
+    except InputError as error:
+        _say(f"error: {error}")
+        return 2
+    except OSError as error:
+        if error.errno not in commands.DISK_ERRORS:
+            raise
+        _say(f"error: {error}. Finished pieces are kept; run the same command to resume")
+        return 1
+    except KeyboardInterrupt:
+        _say("interrupted; stored comparisons and sweeps resume when you run the same command")
+        return 130
+
+
+def _say(message: str) -> None:
+    print("linbandit:", " ".join(message.split()), file=sys.stderr)

@@ -1,0 +1,36 @@
+"""The text of `linbandit list`."""
+
+import inspect
+
+import gymnasium as gym
+
+from linbandit.analysis.text import align
+from linbandit.confidence.names import BASELINES, SETS, confidence_set
+from linbandit.experiment.source import bandit_ids
+from linbandit_envs.errors import InputError
+from linbandit_envs.noise import LAWS
+from linbandit_envs.registration import load
+
+
+def listing() -> str:
+    sets = [["set", "origin", "guarantee", "assumes", "parameters"], *map(_set_row, SETS)]
+    baselines = [["baseline", "parameters"], *([name, keys] for name, keys in BASELINES.items())]
+    environments = [["environment", "keywords"], *([name, _keywords(name)] for name in bandit_ids())]
+    return "\n\n".join([*map(align, (sets, baselines, environments)), f"noise laws: {', '.join(LAWS)}"])
+
+
+def _set_row(name: str) -> list[str]:
+    parameters = ", ".join(key for key in inspect.signature(SETS[name]).parameters if key not in ("delta", "sharp"))
+    try:
+        built = confidence_set(name)
+    except InputError:  # a plug-in with parameters that have no default
+        return [name, "plug-in", "", "", parameters]
+    needs = "; ".join([*built.requires, *["the horizon"] * built.needs_horizon]) or "any bound on the noise"
+    return [name, built.origin, "yes" if built.guarantee else "NO", needs, parameters]
+
+
+def _keywords(name: str) -> str:
+    spec = gym.registry[name]
+    parameters = inspect.signature(load(spec.entry_point)).parameters.values() if spec.entry_point else ()
+    values = {p.name: spec.kwargs.get(p.name, p.default) for p in parameters}
+    return " ".join(key if value is inspect.Parameter.empty else f"{key}={value}" for key, value in values.items())

@@ -1,0 +1,105 @@
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from linbandit import defaults
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"linbandit: error: {message}\n")
+
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        arguments, extra = self.parse_known_args(args, namespace)
+        if extra:
+            from linbandit_envs.errors import unknown
+
+            self.error(str(unknown("option", extra[0], arguments.options)).partition(" (valid")[0])
+        return arguments
+
+
+def count(text: str) -> int:
+    """A whole number, also as 1e6."""
+    if not text.lstrip("-").isdecimal() and float(text).is_integer():
+        return int(float(text))
+    return int(text)
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="linbandit", description="Compare confidence sets in linear bandits.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> Any:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        options: list[str] = []
+        sub.set_defaults(options=options)
+
+        def add(flag: str, help: str, **details: Any) -> None:
+            shown = details.get("default")
+            if shown not in (None, [], False) or type(shown) is int:
+                help += f" (default: {' '.join(map(str, shown)) if isinstance(shown, tuple) else shown})"
+            options.extend(sub.add_argument(flag, help=help, **details).option_strings)
+
+        add("--plugin", "a file that registers environments or sets", metavar="FILE.py", type=Path, **_REPEATED)
+        return add
+
+    add = command("compare", "Compare agents' regret on one environment.")
+    _add_environment(add, defaults.ENV, defaults.HORIZON, defaults.RUNS)
+    add("--agents", "names, each with optional :key=value,...", metavar="NAME", nargs="+", default=defaults.AGENTS)
+    add("--delta", "each set's failure probability", metavar="P", type=float, default=defaults.DELTA)
+    add("--no-coverage", "skip the escape check", action="store_true")
+    add("--out", _OUT, metavar="DIR", type=Path)
+    _add_workers(add)
+
+    add = command("audit", "Test that intervals cover. Exits with status 1 if an escape rate is significantly above δ.")
+    _add_environment(add, None, defaults.AUDIT_HORIZON, defaults.AUDIT_RUNS)
+    add("--sets", "names; by default the plug-ins' sets, or else all with a guarantee", metavar="NAME", nargs="+")
+    add("--delta", "failure probabilities", metavar="P", type=float, nargs="+", default=defaults.AUDIT_DELTAS)
+    add("--policies", "who chooses the arms", metavar="NAME", nargs="+", default=defaults.AUDIT_POLICIES)
+    add("--all", "print every case, not only each set's worst", action="store_true")
+    add("--csv", "write every case to this new file", metavar="FILE", type=Path)
+    _add_workers(add)
+
+    add = command("sweep", "Run the comparisons that a TOML file describes.")
+    add("file", "the sweep", metavar="FILE.toml", type=Path)
+    add("--out", _OUT, metavar="DIR", type=Path)
+    _add_workers(add)
+
+    add = command("intervals", "Intervals for the coefficients of a logged table, whose rows are in time order.")
+    add("file", "the table", metavar="FILE.csv", type=Path)
+    add("--target", "the column of rewards", metavar="NAME", required=True)
+    add("--features", "the columns to use; by default all others", metavar="NAME", nargs="+")
+    add("--categorical", "columns of numbers that stand for categories", metavar="NAME", nargs="+", default=[])
+    add("--intercept", "add a constant feature", action="store_true")
+    add("--method", "the confidence set", metavar="NAME", default="losan-sharp")
+    add("--delta", "the failure probability", metavar="P", type=float, default=defaults.DELTA)
+    add("--theta-norm", "a bound on the norm of the coefficients", metavar="M", type=float, required=True)
+    add("--arm-norm", "a bound on the norm of a row of features", metavar="L", type=float, required=True)
+    add("--noise-bound", "a bound on the size of the noise", metavar="B", type=float)
+    add("--sub-gaussian", "a sub-Gaussian constant of the noise", metavar="R", type=float)
+    add("--variance", "a bound on the variance of the noise", metavar="V", type=float)
+    add("--constant-variance", "the variance is the same in every row", action="store_true")
+    add("--reward-range", "bounds on the rewards", metavar=("LO", "HI"), type=float, nargs=2)
+    add("--sequence", "write the intervals after every row to this new file", metavar="FILE", type=Path)
+
+    command("list", "List the sets, baselines and environments.")
+    return parser
+
+
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_OUT = f"where to store and resume; by default a folder of its own under {defaults.RESULTS_ROOT}/"
+
+
+def _add_environment(add: Any, env: str | None, horizon: int, runs: int) -> None:
+    add("--env", "an environment's id" + ("" if env else "; by default the hard cases"), metavar="ID", default=env)
+    add("--set", "a keyword of the environment; repeatable", metavar="KEY=VALUE", **_REPEATED)
+    add("--assume", "tell agents this in place of what is declared; repeatable", metavar="KEY=VALUE", **_REPEATED)
+    add("--horizon", "rounds in a run", metavar="N", type=count, default=horizon)
+    add("--runs", "independent runs", metavar="N", type=count, default=runs)
+    add("--seed", "decides every draw", metavar="N", type=count, default=0)
+
+
+def _add_workers(add: Any) -> None:
+    add("--jobs", "processes, or -1 for one on each core", metavar="N", type=count, default=1)
+    add("--scheduler", "run on this Dask scheduler's workers", metavar="ADDRESS")
+    add("--quiet", "show no progress bar", action="store_true")

@@ -1,0 +1,1 @@
+"""Running agents on environments, in parallel, and storing what happened."""

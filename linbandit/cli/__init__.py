@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *where: _say(f"note: {message}")  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *where: _say(f"note: {message}")
             return commands.run(arguments)
     except InputError as error:
         _say(f"error: {error}")

@@ -105,5 +105,6 @@ def _check_keys(where: str, table: Mapping[str, Any], valid: list[str]) -> None:
 
 def _typed(name: str, value: Any, kind: type) -> Any:
     if not isinstance(value, kind):
-        raise InputError(f"{name} must be {({str: 'text', list: 'a list', dict: 'a table'})[kind]}, got {value!r}")
+        wanted = {"str": "text", "list": "a list", "dict": "a table"}[kind.__name__]
+        raise InputError(f"{name} must be {wanted}, got {value!r}")
     return value

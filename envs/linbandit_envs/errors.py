@@ -79,7 +79,7 @@ def fraction(name: str, value: Any) -> float:
 
 
 def integer(name: str, value: Any, least: int = 1) -> int:
-    if real(name, value) != int(value) or value < least:
+    if not real(name, value).is_integer() or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")
     return int(value)
 

@@ -41,7 +41,7 @@ def check_rows(known: Assumptions, features: Floats, rewards: Floats) -> None:
     proxy, radius = sharp_proxy(known), known.theta_norm
     lam = (proxy / radius) ** 2
     shrink = singular**2 / (singular**2 + lam)
-    # Martingale-mixture ellipsoid, before its bound on ‖θ*‖ is used: ‖θ* − θ̂‖²_A ≤ allowance + λ‖θ*‖².
+    # Abbasi-Yadkori's bound on ‖S‖² in the norm of A⁻¹, which is Σ shrink·(along − singular·θ*)².
     allowance = proxy**2 * (np.log1p(singular**2 / lam).sum() + 2 * u)
     rounding = 1e-24 * float(rewards @ rewards)
 
@@ -53,10 +53,10 @@ def check_rows(known: Assumptions, features: Floats, rewards: Floats) -> None:
         )
     # By weak duality, each μ bounds from below the misfit of every θ in the ball.
     mu = lam * np.geomspace(1e-3, 1e15, 200)[:, None]
-    misfit = (along**2 * mu / (singular**2 + mu)).sum(axis=1) - mu[:, 0] * radius**2
-    if misfit.max() > float(along**2 @ (1 - shrink)) + allowance + rounding:
+    misfit = (shrink * along**2 * mu / (shrink * singular**2 + mu)).sum(axis=1) - mu[:, 0] * radius**2
+    if misfit.max() > allowance + rounding:
         raise AssumptionError(f"the data contradict the assumptions: no θ* within theta_norm = {radius:g} fits them")
-    widths = np.sqrt((allowance + proxy**2) * (left**2 @ shrink))
+    widths = (math.sqrt(allowance) + proxy) * np.sqrt(left**2 @ shrink)
     beyond = np.abs(rewards - left @ (shrink * along)) > noise + widths
     _refuse(beyond, rewards, f"is further from the fit than noise_bound = {known.bound:g} allows")
 

@@ -1,0 +1,48 @@
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+
+from linbandit.confidence.names import BUILT_IN
+
+
+def test_compare_prints_a_table_and_writes_its_files(cli, tmp_path):
+    flags = "--set sigma=0.2 --agents losan bernstein:epsilon=0.5,nu=0.5 greedy --horizon 1e2 --runs 32 --out out"
+    status, output, progress = cli("compare", *flags.split())
+    assert status == 0 and "100%" in progress
+    assert "bernstein:epsilon=0.5,nu=0.5" in output and "greedy †" in output
+    assert "0/32" in output and "≤ 0.090" in output  # 1 − 0.05^(1/32), rounded up
+    assert all((tmp_path / "out" / name).stat().st_size for name in ("regret.png", "curves.csv", "summary.csv"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--horizn 5", "'--horizon'"),
+        ("--horizon many", "many"),
+        ("--set sigma", "KEY=VALUE"),
+        ("--set sigma=0,1", "sigma must be a finite number"),
+        ("--delta nan", "delta"),
+        ("--jobs 0", "jobs"),
+        ("--plugin missing.py", "missing.py"),
+        ("--env linbandit/Table-v0", "needs path and target"),
+    ],
+)
+def test_bad_input_exits_with_one_line(cli, tmp_path, flags, message):
+    status, output, errors = cli("compare", *flags.split())
+    assert (status, output, errors.count("\n")) == (2, "", 1) and message in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_list_shows_every_name(cli):
+    output = cli("list")[1]
+    assert all(name in output for name in (*BUILT_IN, "the paper, repaired", "linbandit/Clicks-v0", "sigma=0.05"))
+
+
+@pytest.mark.parametrize("script", ["compare_regret.py", "check_coverage.py"])
+def test_help_loads_nothing_heavy(script):
+    command = [sys.executable, "-X", "importtime", ROOT / "scripts" / script, "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--horizon" in done.stdout and "gymnasium" in done.stderr
+    assert not any(f" {heavy}\n" in done.stderr for heavy in ("numba", "pandas", "scipy", "matplotlib"))

@@ -1,0 +1,176 @@
+"""Users' own environments, sets and agents."""
+
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import SPHERE, assert_same_runs
+
+import linbandit as lb
+
+PLUGIN = """
+import numpy as np
+import linbandit as lb
+
+SCALE = 1.0
+
+class Corners(lb.LinearBandit):
+    def __init__(self, sigma=0.1):
+        super().__init__(dimension=3, arms=3, noise=lb.noise_law("uniform", sigma))
+    def draw_theta(self, rng):
+        return lb.unit_vectors(rng, 3)
+    def draw_arms(self, rng, shape):
+        return np.eye(3)
+
+class Mine(lb.RadiusProvider):
+    def radius(self, ridge):
+        return SCALE * np.sqrt(ridge.log_det + 2 * self.u) + 1
+
+lb.register("tests/Corners-v0", Corners)
+lb.register_set("mine", Mine)
+"""
+
+
+class Plain(gym.Env):
+    """Meets the contract with no help from linbandit. `fault` breaks it in round 7."""
+
+    def __init__(self, fault=None):
+        self.assumptions = lb.Assumptions(2, 1.0, 1.0, noise_bound=0.2, variance=0.04 / 3)
+        self.observation_space = gym.spaces.Box(-1, 1, (4, 2), np.float64)
+        self.action_space = gym.spaces.Discrete(4)
+        self.fault = fault
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.theta, self.t = np.array([0.6, 0.8]) * (2 if self.fault == "theta" else 1), 0
+        self.arms = self.np_random.uniform(-0.7, 0.7, (4, 2))
+        return self.arms, {}
+
+    def step(self, action):
+        self.t += 1
+        fault = self.fault if self.t == 7 else None
+        reward = self.arms[action] @ self.theta + {"noise": 0.5, "nan": np.nan}.get(fault, 0)
+        reward += self.np_random.uniform(-0.2, 0.2)
+        self.arms = self.np_random.uniform(-0.7, 0.7, (3 if fault == "count" else 4, 2))
+        self.arms[0] += {"arm": 3, "nan arm": np.nan}.get(fault, 0)
+        self.theta = -self.theta if fault == "drift" else self.theta
+        return self.arms, reward, fault == "end", False, {}
+
+
+def test_a_plain_environment_learns_with_wrappers_and_jobs():
+    plain = lb.compare(Plain, ["uniform", "losan"], horizon=300, runs=3)
+    wrapped = lb.compare(
+        lambda: gym.wrappers.TimeLimit(Plain(), 300), ["uniform", "losan"], horizon=300, runs=3, jobs=2
+    )
+    assert_same_runs(plain, wrapped)
+    assert lb.paired_ratio(plain, "losan", "uniform").high < 0.3
+    lb.check_env(Plain, horizon=500)
+
+
+def test_a_wrapped_built_in_environment_gives_the_native_runs():
+    native = lb.compare(SPHERE, ["losan"], horizon=200, runs=3)
+    wrapped = lb.compare(lambda: gym.Wrapper(gym.make(SPHERE)), ["losan"], horizon=200, runs=3)
+    np.testing.assert_allclose(wrapped.regret["losan"], native.regret["losan"])
+
+
+def test_a_wrapper_that_changes_rewards_is_not_bypassed():
+    with pytest.raises(lb.AssumptionError, match="noise"):
+        lb.compare(lambda: gym.wrappers.TransformReward(gym.make(SPHERE), lambda y: y + 5), ["losan"], horizon=9)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("theta", "θ\\* has norm 2"),
+        ("noise", r"round 7 of run 0: noise 0\.\d+ is beyond"),
+        ("nan", "round 7"),
+        ("arm", r"round 8 of run 0: an arm has norm \d"),
+        ("nan arm", "round 8"),
+        ("count", "round 8"),
+        ("drift", "changed in round 7"),
+        ("end", "ended in round 7"),
+    ],
+)
+def test_the_runner_stops_a_broken_environment(fault, message):
+    with pytest.raises(lb.InputError, match=message):
+        lb.compare(Plain, ["losan"], horizon=20, runs=2, env_kwargs={"fault": fault})
+
+
+@pytest.mark.parametrize("value", [np.nan, -1.0, None, np.ones(5), np.array([1.0, -1.0])])
+def test_a_bad_radius_is_refused(value):
+    class Bad(lb.RadiusProvider):
+        def radius(self, ridge):
+            return value
+
+    with pytest.raises(lb.InputError, match=r"Bad\.radius"):
+        lb.compare(SPHERE, {"bad": lb.OFUL(Bad())}, horizon=5, runs=2)
+
+
+def test_the_general_seam_reproduces_a_built_in_set():
+    class Direct(lb.ConfidenceSet):
+        def reset(self, assumptions, runs, horizon):
+            super().reset(assumptions, runs, horizon)
+            self.A, self.b = np.tile(np.eye(5), (runs, 1, 1)), np.zeros((runs, 5))
+
+        def offer(self, arms, fixed):
+            self.arms = arms
+
+        def intervals(self):
+            z = self.arms @ np.linalg.inv(self.A)
+            radius = np.sqrt(np.linalg.slogdet(self.A)[1] + 2 * self.u) + 1
+            mean, width = np.einsum("rkd,rd->rk", z, self.b), radius[:, None] * np.sqrt((z * self.arms).sum(2))
+            return mean - width, mean + width
+
+        def update(self, actions, rewards):
+            x = self.arms[np.arange(self.runs), actions]
+            self.A += x[:, :, None] * x[:, None]
+            self.b += rewards[:, None] * x
+
+    for fresh in (False, True):
+        agents = {"direct": lb.OFUL(Direct()), "fast": "abbasi-yadkori"}
+        results = lb.compare(SPHERE, agents, horizon=2500, runs=3, env_kwargs={"fresh_arms": fresh})
+        np.testing.assert_allclose(results.regret["direct"], results.regret["fast"])
+        np.testing.assert_allclose(results.width["direct"], results.width["fast"])
+
+
+def test_an_agents_action_out_of_range_is_refused():
+    class Wild(lb.Agent):
+        def choose(self):
+            return np.full(self.runs, -1)
+
+    with pytest.raises(lb.InputError, match="action -1 is out of range"):
+        lb.compare(SPHERE, {"wild": Wild()}, horizon=3, runs=2)
+
+
+def test_a_workers_error_arrives_with_its_traceback():
+    class Broken(lb.RadiusProvider):
+        def radius(self, ridge):
+            return 1 / 0
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        lb.compare(SPHERE, {"broken": lb.OFUL(Broken())}, horizon=3, runs=4, jobs=2)
+    assert "in radius" in str(caught.value.__cause__)
+
+
+def test_a_plug_in_works_with_jobs_and_a_changed_one_is_not_served_from_the_store(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(PLUGIN)
+    command = "compare --plugin mine.py --env tests/Corners-v0 --agents mine --horizon 200 --runs 4 --jobs 2".split()
+    status, output, _ = cli(*command, "--out", "out")
+    assert status == 0 and "mine †" in output
+    (tmp_path / "mine.py").write_text("# a comment\n" + PLUGIN)
+    assert cli(*command, "--out", "out")[:2] == (0, output)
+    (tmp_path / "mine.py").write_text(PLUGIN.replace("SCALE = 1.0", "SCALE = 3.0"))
+    status, _, errors = cli(*command, "--out", "out")
+    assert status == 2 and "source differ" in errors
+    assert "tests/Corners-v0" in cli("list")[1]
+
+
+def test_definitions_in_main_work_with_jobs(tmp_path):
+    script = PLUGIN + (
+        "a, b = (lb.compare('tests/Corners-v0', ['mine'], horizon=99, runs=4, jobs=jobs) for jobs in (1, 2))\n"
+        "print(np.array_equal(a.regret['mine'], b.regret['mine']))"
+    )
+    (tmp_path / "script.py").write_text(script)
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True).strip() == "True"

@@ -1,0 +1,38 @@
+import mpmath
+import numpy as np
+import pytest
+from helpers import KNOWN
+from scipy import optimize
+
+import linbandit as lb
+from linbandit.confidence.proxies import local_proxy
+from linbandit_envs.sub_gaussian import discrete_constant, kearns_saul
+
+
+@pytest.mark.parametrize("ratio", [1e-12, 1e-6, 0.0025, 0.3, 0.999, 1.0])
+@pytest.mark.parametrize("epsilon", [1e-9, 0.99e-4, 1.01e-4, 0.01, 1.0, 7.0, 500.0])
+def test_local_proxy_is_the_supremum_in_high_precision(epsilon, ratio):
+    with mpmath.workdps(60):
+        r = mpmath.mpf(ratio)
+        grid = map(mpmath.mpf, np.geomspace(epsilon * 1e-4, epsilon, 400))
+        supremum = float(max(2 * mpmath.log((mpmath.exp(-v * r) + r * mpmath.exp(v)) / (1 + r)) / v**2 for v in grid))
+    assert supremum * (1 - 1e-10) <= local_proxy(epsilon, ratio) <= supremum * 1.001
+
+
+@pytest.mark.parametrize("variance", [0.0025, 0.2])
+@pytest.mark.parametrize("v", [0.3, 2.0, 6.0])
+def test_no_law_on_a_grid_beats_the_two_point_law(variance, v):
+    support = np.append(np.linspace(-1, 1, 401), -variance)
+    worst = optimize.linprog(-np.exp(v * support), [support**2], [variance], [support**0, support], [1, 0])
+    assert np.log(-worst.fun) == pytest.approx(v**2 * local_proxy(v, variance) / 2, rel=1e-5) or v > 2
+    assert np.log(-worst.fun) <= v**2 * local_proxy(v, variance) / 2 * (1 + 1e-5)
+
+
+def test_sub_gaussian_constants():
+    assert kearns_saul(0.05**2, 1.0) == pytest.approx(0.2889, abs=1e-4)
+    assert kearns_saul(0.09, 2.0) ** 2 == pytest.approx(4 * local_proxy(1e9, 0.09 / 4))
+    two_point = discrete_constant(np.array([-1, 0.01]), np.array([0.01, 1]) / 1.01)
+    assert 1 <= two_point / kearns_saul(0.01, 1.0) <= 1.001
+    assert lb.range_proxy(KNOWN) == 1
+    assert lb.range_proxy(KNOWN.replace({"reward_range": (0, 1)})) == 0.5
+    assert lb.sharp_proxy(KNOWN.replace({"sub_gaussian": 0.1})) == 0.1

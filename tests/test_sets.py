@@ -1,0 +1,155 @@
+"""Properties that every set in the table must have."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import KNOWN, regression
+from scipy import stats
+
+import linbandit as lb
+from linbandit.confidence.names import BUILT_IN, SETS
+
+NAMES = [name for name in BUILT_IN if name in SETS]
+FEATURES, REWARDS, THETA = regression()
+AT = np.vstack([FEATURES[:4], np.zeros(3)])
+
+
+def ends(name, features=FEATURES, rewards=REWARDS, known=KNOWN, at=AT, **options):
+    return np.array(lb.intervals(name, features, rewards, known, at=at, **options))
+
+
+def assert_close(found, expected):
+    assert (np.abs(found - expected) <= 1e-7 * (expected[1] - expected[0])).all()
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+@pytest.mark.parametrize("name", NAMES)
+def test_units(name, unit):
+    in_rewards = KNOWN.replace({"theta_norm": unit, "noise_bound": unit, "variance": 0.01 * unit**2})
+    assert_close(ends(name, rewards=REWARDS * unit, known=in_rewards) / unit, ends(name))
+    in_features = KNOWN.replace({"theta_norm": 1 / unit, "arm_norm": unit})
+    assert_close(ends(name, FEATURES * unit, known=in_features, at=AT * unit), ends(name))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_rotation(name):
+    rotation = stats.ortho_group.rvs(3, random_state=0)
+    assert_close(ends(name, FEATURES @ rotation, at=AT @ rotation), ends(name))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_sequence_covers_narrows_and_ends_at_the_last_interval(name):
+    lower, upper = ends(name, sequence=True)
+    assert lower.shape == (300, 5)
+    assert (lower[:, -1] == 0).all() and (upper[:, -1] == 0).all()  # the zero arm
+    if lb.confidence_set(name).guarantee:
+        assert (lower <= AT @ THETA).all() and (upper >= AT @ THETA).all()
+    last = ends(name)
+    np.testing.assert_allclose(upper[-1] - lower[-1], last[1] - last[0], rtol=0.03)
+    np.testing.assert_allclose(upper[-1] + lower[-1], last[1] + last[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_fixed_arms_give_what_logged_rows_give(name):
+    arms, rng = FEATURES[:6], np.random.default_rng(1)
+    actions = np.repeat(rng.integers(6, size=60), 5)
+    rewards = arms[actions] @ THETA + rng.uniform(-0.1, 0.1, 300)
+    chosen = lb.confidence_set(name, **{"lazy": False} if name in ("bernstein", "directional-bernstein") else {})
+    expected = ends(chosen, arms[actions], rewards, at=arms)
+    chosen.reset(KNOWN, 1, 300)
+    chosen.offer(arms[None], True)
+    for action, reward in zip(actions, rewards, strict=True):
+        chosen.update(np.array([action]), np.array([reward]))
+    assert_close(np.array(chosen.intervals())[:, 0], expected)
+
+
+@pytest.mark.parametrize("variance", [0.01, 0.5])
+@pytest.mark.parametrize("kind", [lb.Bernstein, lb.DirectionalBernstein])
+def test_lazy_eigenvalues_stay_within_three_percent(kind, variance):
+    features, rewards, _ = regression(2500)
+    known = KNOWN.replace({"variance": variance})
+    lazy, fresh = (
+        np.diff(ends(kind(lazy=lazy), features, rewards, known, AT[:4], sequence=True), axis=0)
+        for lazy in (True, False)
+    )
+    assert 1e-4 < np.abs(lazy / fresh - 1).max() <= 0.03
+
+
+def test_a_lazy_bernstein_width_is_never_below_the_exact_one_for_its_padding():
+    features, rewards, _ = regression(1500)
+    known = KNOWN.replace({"variance": 0.3})
+    chosen = lb.Bernstein()
+    chosen.reset(known, 1, None)
+    s, v0, lam = chosen.proxy(known), chosen.prior(known), chosen.state.lam
+    for t in range(1, 1501):
+        chosen.fit(features[t - 1 : t], rewards[t - 1 : t])
+        chosen.offer(AT[None, :1], False)
+        lower, upper = chosen.intervals()
+        V = features[:t].T @ features[:t]
+        H, z = V + chosen._g[0] * np.eye(3), np.linalg.solve(V + lam * np.eye(3), AT[0])
+        ell = np.linalg.slogdet(H / v0)[1] + 2 * chosen.u
+        c = (math.sqrt(np.linalg.eigvalsh(H)[0] / (math.e * v0)) - 1) * math.sqrt(5)
+        beta = s * (math.sqrt(ell) if ell <= c * c else (ell + c * c) / (2 * c))
+        assert (upper - lower).item() / 2 >= (beta * math.sqrt(z @ H @ z) + lam * np.linalg.norm(z)) * (1 - 1e-9)
+    assert chosen._g[0] == 0
+
+
+def test_the_earlier_bernstein_bounds_follow_their_formulas():
+    lam, t, u, sigma = 7.0, 300, math.log(20), 0.1
+    A = FEATURES.T @ FEATURES + lam * np.eye(3)
+    iota, log_det = math.log(4 * t * t) + u, np.linalg.slogdet(A / lam)[1]
+    betas = {
+        lb.Zhou: 8 * sigma * math.sqrt(3 * math.log(1 + t / (3 * lam)) * iota) + 4 * iota,
+        lb.Zhao: (16 * sigma * math.sqrt(t * iota) + 6 * iota) / math.sqrt(lam),
+        lb.Faury: sigma**2 * math.sqrt(lam) / 2 + (log_det + 6 * math.log(2) + 2 * u) / math.sqrt(lam),
+    }
+    for kind, beta in betas.items():
+        lower, upper = ends(kind(ridge=lam))[:, 0]
+        width = (beta + math.sqrt(lam)) * math.sqrt(AT[0] @ np.linalg.solve(A, AT[0]))
+        assert (upper - lower) / 2 == pytest.approx(width)
+
+
+def test_an_intersection_splits_delta():
+    both = lb.Intersection(lb.Losan(0.1), lb.Bernstein(0.1))
+    first, second = ends(lb.Losan(0.05)), ends(lb.Bernstein(0.05))
+    np.testing.assert_allclose(ends(both), [np.maximum(first[0], second[0]), np.minimum(first[1], second[1])])
+    assert both.guarantee and both.delta == 0.1
+    assert not lb.Intersection(lb.Losan(), lb.FixedRadius()).guarantee
+
+
+def test_adaptive_bernstein_ignores_the_declared_variance():
+    blind = KNOWN.replace({"variance": None})
+    np.testing.assert_array_equal(ends("adaptive-bernstein", known=blind), ends("adaptive-bernstein"))
+
+
+def test_a_subclass_does_not_inherit_a_guarantee():
+    class Halved(lb.AbbasiYadkori):
+        def radius(self, ridge):
+            return super().radius(ridge) / 2
+
+    assert lb.AbbasiYadkori().guarantee and not Halved().guarantee
+
+
+@pytest.mark.parametrize(
+    ("changes", "rewards", "message"),
+    [
+        ({"arm_norm": 0.5}, REWARDS, "arm_norm"),
+        ({"theta_norm": 0.1, "noise_bound": 2.0}, REWARDS, "theta_norm"),
+        ({"reward_range": (0, 2)}, REWARDS, "reward_range"),
+        ({}, np.where(np.arange(300) == 7, 9, REWARDS), "row 7"),
+        ({}, REWARDS.clip(-0.3, 0.3) + np.resize([-0.5, 0.5], 300), "variance"),
+    ],
+)
+def test_data_that_contradict_the_assumptions_are_refused(changes, rewards, message):
+    with pytest.raises(lb.AssumptionError, match=message):
+        ends("losan", rewards=rewards, known=KNOWN.replace(changes))
+
+
+def test_an_autoregression_is_covered_in_every_round():
+    noise, x = lb.noise_law().draw(np.random.default_rng(0), 3000), np.zeros(3001)
+    for t in range(3000):
+        x[t + 1] = 0.9 * x[t] + noise[t]
+    known = lb.Assumptions(1, 1.0, 10.0, noise_bound=1.0, variance=0.0025)
+    lower, upper = lb.intervals("weighted-bernstein", x[:-1, None], x[1:], known, sequence=True)
+    assert (lower <= 0.9).all() and (upper >= 0.9).all() and upper[-1] - lower[-1] < 0.2

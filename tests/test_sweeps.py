@@ -1,0 +1,69 @@
+import pandas as pd
+import pytest
+from helpers import ROOT, SPHERE
+
+import linbandit as lb
+from linbandit.experiment.sweep_file import read_sweep
+
+SWEEP = """
+horizon = 60
+runs = 3
+agents = ["losan", { name = "bernstein", epsilon = 0.5, label = "half" }]
+
+[[environments]]
+id = "linbandit/Sphere-v0"
+set = { arms = 5 }
+grid = { sigma = [0.1, 0.3], dimension = [2, 3] }
+
+[[environments]]
+id = "linbandit/Clicks-v0"
+agents = ["uniform"]
+"""
+
+
+def test_a_sweep_is_its_comparisons_as_one_table(cli, tmp_path):
+    (tmp_path / "s.toml").write_text("\ufeff" + SWEEP, encoding="utf-8", newline="\r\n")
+    assert cli("sweep", "s.toml", "--out", "out")[0] == 0
+    table = lb.load_sweep("out")
+    pd.testing.assert_frame_equal(table, lb.sweep("s.toml"))
+    assert len(table) == 4 * 2 * 3 + 3 and len(pd.read_csv("out/summary.csv")) == 9
+    keywords = {"arms": 5, "sigma": 0.3, "dimension": 2}
+    alone = lb.compare(SPHERE, {"half": lb.OFUL(lb.Bernstein(epsilon=0.5))}, horizon=60, runs=3, env_kwargs=keywords)
+    rows = table.query("sigma == 0.3 and dimension == 2 and agent == 'half'")
+    assert rows["regret"].tolist() == alone.regret["half"][:, -1].tolist()
+
+    (tmp_path / "s.toml").write_text(SWEEP.replace("0.3]", "0.3, 0.5]"))
+    assert len(lb.sweep("s.toml", out="out")) == 6 * 2 * 3 + 3
+    (tmp_path / "s.toml").write_text(SWEEP.replace("60", "70"))
+    assert cli("sweep", "s.toml", "--out", "out")[0] == 2
+    assert len(lb.load_sweep("out")) == 39
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("horizon", "horizn", "did you mean 'horizon'"),
+        ("0.3]", "3]", "sigma = 3 is too large"),
+        ("[2, 3]", "2", "must be a list"),
+        ("[2, 3]", "[2, 2]", "same cell twice"),
+        ("runs = 3", "runs = ", "not valid TOML"),
+        ('"uniform"', '"unifrom"', "did you mean 'uniform'"),
+    ],
+)
+def test_a_mistake_stops_the_sweep_before_it_starts(tmp_path, old, new, message):
+    (tmp_path / "s.toml").write_text(SWEEP.replace(old, new))
+    with pytest.raises(lb.InputError, match=message):
+        lb.sweep(tmp_path / "s.toml", out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_shipped_sweeps_are_valid():
+    files = list((ROOT / "sweeps").glob("*.toml"))
+    assert files and all(read_sweep(file) for file in files)
+
+
+def test_losan_beats_abbasi_yadkori_in_jun_and_kims_setting(tmp_path):
+    text = (ROOT / "sweeps/jun_kim.toml").read_text()
+    (tmp_path / "s.toml").write_text(text.replace("runs = 32", "runs = 4").replace("50_000", "5000"))
+    regret = lb.sweep(tmp_path / "s.toml").groupby("agent")["regret"].mean()
+    assert regret["losan"] < 0.7 * regret["abbasi-yadkori"]

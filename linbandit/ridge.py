@@ -4,6 +4,7 @@ import numpy as np
 
 from linbandit import ridge_kernels as kernels
 from linbandit_envs.arrays import Floats, Ints, read_only
+from linbandit_envs.simd import WIDTH, aligned
 
 # Updated per-arm values drift, so they are recomputed from the factor this often, and sooner in a run whose
 # determinant has grown enough for cancellation to matter.
@@ -14,8 +15,8 @@ class Ridge:
     """A = λI + Σ w·xxᵀ and θ̂ = A⁻¹ Σ w·y·x, for each of `runs` runs.
 
     A⁻¹ is held as TᵀDT, with T unit lower triangular, and updated by Bierman's algorithm. That stays positive
-    definite and accurate where Sherman–Morrison does not. Runs lie along the last axis, so kernels vectorise
-    across them, and no run's rounding depends on its neighbours.
+    definite and accurate where Sherman–Morrison does not. Kernels vectorise across runs, and no run's
+    rounding depends on its neighbours.
 
     lam: λ.  count: samples so far.  log_det: (runs,) ln det(A/λ).
     residual_sum: (runs,) the least value of Σ w(y − ⟨θ, x⟩)² + λ‖θ‖².
@@ -25,22 +26,22 @@ class Ridge:
     def __init__(self, dimension: int, runs: int, lam: float, norms: bool = False) -> None:
         self.dimension, self.runs, self.lam, self.norms = dimension, runs, lam, norms
         self.count = 0
-        self.log_det = np.zeros(runs)
-        self.residual_sum = np.zeros(runs)
-        self.factor = np.zeros((dimension + 2, dimension, runs))  # T, then the diagonal of D, then θ̂
-        self.factor[:dimension] = np.eye(dimension)[:, :, None]
-        self.factor[dimension] = 1 / lam
+        self.log_det, self.residual_sum = aligned(runs), aligned(runs)
+        blocks = -(-runs // WIDTH)
+        self._diagonal = np.arange(1, dimension + 1).cumsum() - 1
+        self._factor = aligned(blocks, self._diagonal[-1] + 1, WIDTH)
+        self._factor[:, self._diagonal] = 1 / lam
+        self._work = aligned(blocks, 3 * dimension + kernels.SCALARS, WIDTH)
         self.mean = self.root = self.z_square = np.empty((0, runs))
         self.fixed = False
         self._every_run = np.arange(runs)
         self._unit_weights = np.ones(runs)
-        self._work = np.zeros((2 * dimension + kernels.SCALARS, runs))
         self._gram: Floats | None = None
 
     @property
     def theta(self) -> Floats:
         """(runs, dimension) θ̂."""
-        return np.array(self.factor[-1].T)
+        return _of_runs(self._work, self._every_run)[:, : self.dimension]
 
     @property
     def gram(self) -> Floats:
@@ -53,9 +54,12 @@ class Ridge:
 
     def inverse_root(self, runs: Ints | slice = slice(None)) -> Floats:
         """(runs, dimension, dimension) F with A⁻¹ = FᵀF."""
-        factor = self.factor[:, :, runs]
-        root: Floats = (factor[:-2] * np.sqrt(factor[-2])[:, None]).transpose(2, 0, 1)
-        return root
+        packed, d = _of_runs(self._factor, self._every_run[runs]), self.dimension
+        scales = np.sqrt(packed[:, self._diagonal, None])
+        packed[:, self._diagonal] = 1
+        root = np.zeros((len(packed), d, d))
+        root[:, np.tri(d, dtype=bool)] = packed
+        return np.multiply(root, scales, out=root)
 
     def eigenvalues(self, runs: Ints | slice = slice(None)) -> Floats:
         """(runs, dimension) eigenvalues of V, in rising order."""
@@ -68,53 +72,64 @@ class Ridge:
         `like` is a ridge that was just offered the same arms, whose copies of them are then shared.
         """
         self.fixed = fixed
-        if like is not None:
-            self._columns: Floats = like._columns
+        count = arms.shape[1]
+        self._columns: Floats = like._columns if like else read_only(np.ascontiguousarray(arms.swapaxes(1, 2), float))
+        if fixed and like:
             self._lanes: Floats = like._lanes
-        else:
-            self._columns = read_only(np.ascontiguousarray(arms.swapaxes(1, 2), np.float64))
-            lanes = self._columns.transpose(2, 1, 0)
-            self._lanes = read_only(np.ascontiguousarray(lanes)) if fixed else lanes
-        if len(self.mean) != arms.shape[1]:
-            self.mean, self.root = np.empty((2, arms.shape[1], self.runs))
-            self.z_square = np.empty((arms.shape[1] if self.norms else 0, self.runs))
-        self.project(self._every_run)
+        elif fixed:
+            self._lanes = aligned(len(self._work), count + -count % 4, self.dimension, WIDTH)
+            kernels.interleave(self._columns, self._lanes)
+        if len(self.mean) != count:
+            self.mean, self.root = aligned(2, count, self.runs)
+            self.z_square = aligned(count * self.norms, self.runs)
+        self._project(self._every_run)
 
-    def project(self, runs: Ints) -> None:
-        kernels.project(self.factor, self._work, self._columns, runs, self.mean, self.root, self.z_square)
+    def adopt(self, other: "Ridge", runs: Ints) -> None:
+        """Take over the A and θ̂ that `other` has in these runs."""
+        for own, theirs in ((self._factor, other._factor), (self._work, other._work)):
+            own[runs // WIDTH, :, runs % WIDTH] = _of_runs(theirs, runs)
+        self._project(runs)
+
+    def _project(self, runs: Ints) -> None:
+        kernels.project(self._factor, self._work, self._columns, runs, self.mean, self.root, self.z_square)
 
     def perturbations(self, normals: Floats) -> Floats:
         """(arms, runs) xᵀFᵀη for (dimension, runs) η. For standard normal η, Fᵀη has covariance A⁻¹."""
         shifts = np.empty_like(self.mean)
-        kernels.perturb(self.factor, normals, self._lanes, shifts)
+        kernels.perturb(self._factor, np.ascontiguousarray(normals), self._columns, shifts)
         return shifts
 
     def update(self, actions: Ints, rewards: Floats, weights: Floats | None = None) -> None:
         """Add the arm `actions[i]` and its reward to run i."""
-        work, lanes = self._work, self._lanes
+        work = self._work
         if weights is None:
             weights = self._unit_weights
         if self.fixed:
-            kernels.gather_fixed(lanes, actions, work)
+            kernels.gather_fixed(self._lanes, actions, work)
         else:
             kernels.gather_fresh(self._columns, actions, work)
-        drifted = kernels.absorb(self.factor, work, self.log_det, self.residual_sum, rewards, weights)
+        drifted = kernels.absorb(self._factor, work, self.log_det, self.residual_sum, rewards, weights)
         self.count += 1
         if self._gram is not None:
             kernels.add_outer(self._gram, work, weights)
         if not self.fixed:
             return
         if self.count % REPROJECT_EVERY == 0:
-            self.project(self._every_run)
+            self._project(self._every_run)
             return
-        kernels.shift(work, lanes, self.mean, self.root)
+        kernels.shift(work, self._lanes, self.mean, self.root, self.count % 2 == 0)
         if self.norms:
-            kernels.shift_norms(self.factor, work, lanes, self.z_square)
+            kernels.shift_norms(self._factor, work, self._lanes, self.z_square)
         if drifted:
-            self.project(np.flatnonzero(work[kernels.GROWTH] > kernels.GROWTH_LIMIT))
+            self._project(np.flatnonzero(work[:, 3 * self.dimension + kernels.GROWTH] > kernels.GROWTH_LIMIT))
 
     def fit(self, features: Floats, rewards: Floats) -> None:
         """Add (samples, dimension) features and their rewards, with unit weights, to a batch of one run."""
-        kernels.absorb_rows(self.factor, self._work, self.log_det, self.residual_sum, features, rewards)
+        kernels.absorb_rows(self._factor, self._work, self.log_det, self.residual_sum, features, rewards)
         self.count += len(rewards)
         self._gram = None
+
+
+def _of_runs(blocked: Floats, runs: Ints) -> Floats:
+    """(len(runs), rows), copied from (blocks, rows, WIDTH)."""
+    return blocked[runs // WIDTH, :, runs % WIDTH]

@@ -1,80 +1,100 @@
-"""The compiled loops behind `Ridge`.
+"""The compiled loops behind `Ridge`. Runs are held in blocks of WIDTH, and each lane of a vector is one run.
 
-`work` holds, for each run, the pulled arm x in its first d rows, z = A⁻¹x (before the update) in the next d, and
-the scalars named below in its last rows.
+factor: (blocks, d(d + 1)/2, WIDTH). Row j of T starts at `_row(j)`, with Dⱼ in place of its diagonal 1.
+work: (blocks, 3d + SCALARS, WIDTH). θ̂, the pulled arm x, z = A⁻¹x before the update, and the scalars named below.
+lanes: (blocks, arms, d, WIDTH) fixed arms.  columns: (runs, d, arms) arms of either kind.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from linbandit_envs.arrays import Floats, Ints, inlined, kernel
+from linbandit_envs.simd import WIDTH, fma, lane, load, some, spread, store, where
 
-SCALARS = 3
-GAIN = -1  # w/(1 + h), where h = w·xᵀA⁻¹x
-STEP = -2  # the gain times the prediction error: θ̂ moves by STEP·z
-GROWTH = -3  # growth of ln det A since the run's arms were last projected
+SCALARS = 4
+GAIN = 0  # w/(1 + h), where h = w·xᵀA⁻¹x
+STEP = 1  # the gain times the prediction error: θ̂ moves by STEP·z
+GROWTH = 2  # growth of ln det A since the run's arms were last projected
+SPARE = 3
 GROWTH_LIMIT = 4.0
+SERIES_LIMIT = 0.05  # below this h, five terms give ln(1 + h) to rounding
+
+
+@inlined
+def _row(j: int) -> int:
+    return j * (j + 1) >> 1
+
+
+@kernel
+def interleave(columns: Floats, lanes: Floats) -> None:
+    runs, d, arms = columns.shape
+    for r in range(runs):
+        for k in range(arms):
+            for j in range(d):
+                lanes[r // WIDTH, k, j, r % WIDTH] = columns[r, j, k]
 
 
 @kernel
 def gather_fixed(lanes: Floats, actions: Ints, work: Floats) -> None:
-    for j in range(lanes.shape[1]):
-        for r in range(len(actions)):
-            work[j, r] = lanes[np.uint64(actions[r]), j, r]
+    d = lanes.shape[2]
+    for r in range(len(actions)):
+        block, own, k = r // WIDTH, r % WIDTH, np.uint64(actions[r])
+        for j in range(d):
+            work[block, d + j, own] = lanes[block, k, j, own]
 
 
 @kernel
 def gather_fresh(columns: Floats, actions: Ints, work: Floats) -> None:
+    d = columns.shape[1]
     for r in range(len(actions)):
-        for j in range(columns.shape[1]):
-            work[j, r] = columns[r, j, np.uint64(actions[r])]
+        for j in range(d):
+            work[r // WIDTH, d + j, r % WIDTH] = columns[r, j, np.uint64(actions[r])]
 
 
 @kernel
 def absorb(factor: Floats, work: Floats, log_det: Floats, residual: Floats, rewards: Floats, weights: Floats) -> bool:
     """Bierman's rank-one update of TᵀDT and θ̂. Returns whether some run has passed GROWTH_LIMIT."""
-    d, runs = factor.shape[1:]
-    scratch = np.empty((5, runs))
-    total, error, f, v, p = 0, 1, 2, 3, 4
-    for r in range(runs):
-        scratch[total, r] = 1.0
-        scratch[error, r] = rewards[r]
-    for j in range(d):
-        for r in range(runs):
-            scratch[f, r] = work[j, r]
-            scratch[error, r] -= factor[d + 1, j, r] * work[j, r]
-        for i in range(j):
-            for r in range(runs):
-                scratch[f, r] += factor[j, i, r] * work[i, r]
-        for r in range(runs):
-            before, weighted = scratch[total, r], weights[r] * scratch[f, r]
-            scaled = scratch[v, r] = factor[d, j, r] * scratch[f, r]
-            after = scratch[total, r] = before + weighted * scaled
-            scratch[p, r] = weighted / before
-            factor[d, j, r] *= before / after
-        for r in range(runs):
-            work[d + j, r] = scratch[v, r]
-        for i in range(j):
-            for r in range(runs):
-                entry, z = factor[j, i, r], work[d + i, r]
-                factor[j, i, r] = entry - scratch[p, r] * z
-                work[d + i, r] = z + entry * scratch[v, r]
-    for r in range(runs):
-        gain = work[GAIN, r] = weights[r] / scratch[total, r]
-        step = work[STEP, r] = gain * scratch[error, r]
-        residual[r] += step * scratch[error, r]
-    for j in range(d):
-        for r in range(runs):
-            factor[d + 1, j, r] += work[STEP, r] * work[d + j, r]
+    d = (work.shape[1] - SCALARS) // 3
+    x, z, scalars = d, 2 * d, 3 * d
     drifted = False
-    for r in range(runs):
-        h = scratch[total, r] - 1
-        # Late in a run h is tiny, and this series is exact to rounding at a fifth of libm's cost.
-        growth = h * (1 - h * (1 / 2 - h * (1 / 3 - h * (1 / 4 - h * (1 / 5))))) if h < 2e-3 else math.log(1 + h)
-        log_det[r] += growth
-        work[GROWTH, r] += growth
-        drifted |= work[GROWTH, r] > GROWTH_LIMIT
+    for b in range(len(work)):
+        first = (b * WIDTH,)
+        weight, error, h = load(weights, first), load(rewards, first), spread(0.0)
+        for j in range(d):
+            row, f = _row(j), load(work, (b, x + j))
+            error -= load(work, (b, j)) * f
+            for i in range(j):
+                f = fma(load(factor, (b, row + i)), load(work, (b, x + i)), f)
+            diagonal, before = load(factor, (b, row + j)), 1.0 + h
+            scaled, weighted = diagonal * f, weight * f
+            h = fma(weighted, scaled, h)
+            pull = 0.0 - weighted / before
+            store(factor, (b, row + j), diagonal * (before / (1.0 + h)))
+            store(work, (b, z + j), scaled)
+            for i in range(j):
+                entry, partial = load(factor, (b, row + i)), load(work, (b, z + i))
+                store(factor, (b, row + i), fma(pull, partial, entry))
+                store(work, (b, z + i), fma(entry, scaled, partial))
+        gain = weight / (1.0 + h)
+        step = gain * error
+        store(work, (b, scalars + GAIN), gain)
+        store(work, (b, scalars + STEP), step)
+        store(residual, first, fma(step, error, load(residual, first)))
+        for j in range(d):
+            store(work, (b, j), fma(step, load(work, (b, z + j)), load(work, (b, j))))
+        s = h / (2.0 + h)
+        s2 = s * s
+        growth = s * fma(s2, fma(s2, fma(s2, fma(s2, 2 / 9, 2 / 7), 2 / 5), 2 / 3), 2.0)
+        if some(h > SERIES_LIMIT):
+            for own in range(WIDTH):
+                work[b, scalars + SPARE, own] = math.log1p(lane(h, own))
+            growth = where(h > SERIES_LIMIT, load(work, (b, scalars + SPARE)), growth)
+        store(log_det, first, load(log_det, first) + growth)
+        growth += load(work, (b, scalars + GROWTH))
+        store(work, (b, scalars + GROWTH), growth)
+        drifted |= some(growth > GROWTH_LIMIT)
     return drifted
 
 
@@ -82,149 +102,149 @@ def absorb(factor: Floats, work: Floats, log_det: Floats, residual: Floats, rewa
 def absorb_rows(
     factor: Floats, work: Floats, log_det: Floats, residual: Floats, features: Floats, rewards: Floats
 ) -> None:
-    reward, weight = np.empty(1), np.ones(1)
+    d, reward, weight = features.shape[1], np.empty(1), np.ones(1)
     for t in range(len(rewards)):
-        for j in range(features.shape[1]):
-            work[j, 0] = features[t, j]
+        for j in range(d):
+            work[0, d + j, 0] = features[t, j]
         reward[0] = rewards[t]
         absorb(factor, work, log_det, residual, reward, weight)
 
 
 @kernel
 def add_outer(gram: Floats, work: Floats, weights: Floats) -> None:
-    for r in range(gram.shape[0]):
-        for i in range(gram.shape[1]):
-            for j in range(gram.shape[1]):
-                gram[r, i, j] += weights[r] * (work[i, r] * work[j, r])
+    runs, d, _ = gram.shape
+    for r in range(runs):
+        block, own = r // WIDTH, r % WIDTH
+        for i in range(d):
+            for j in range(d):
+                gram[r, i, j] += weights[r] * (work[block, d + i, own] * work[block, d + j, own])
 
 
 @inlined
-def _dot_lanes(lanes: Floats, k: int, vectors: Floats, first: int, out: Floats) -> None:
-    """out[r] = ⟨arm k, rows first… of `vectors`⟩ in each run r. Five terms a pass spare loads and stores of `out`."""
-    d, runs = lanes.shape[1:]
-    for r in range(runs):
-        out[r] = 0.0
-    for j in range(0, d - 4, 5):
-        for r in range(runs):
-            total = out[r]
-            for i in range(5):
-                total += lanes[k, j + i, r] * vectors[first + j + i, r]
-            out[r] = total
-    for j in range(d - d % 5, d):
-        for r in range(runs):
-            out[r] += lanes[k, j, r] * vectors[first + j, r]
+def _four_dots(lanes: Floats, b: int, k: int, vectors: Floats, first: int) -> Any:
+    """⟨arm, rows first… of `vectors`⟩ for arms k to k + 3, whose sums then proceed side by side."""
+    one = two = three = four = spread(0.0)
+    for j in range(lanes.shape[2]):
+        v = load(vectors, (b, first + j))
+        one, two = fma(load(lanes, (b, k, j)), v, one), fma(load(lanes, (b, k + 1, j)), v, two)
+        three, four = fma(load(lanes, (b, k + 2, j)), v, three), fma(load(lanes, (b, k + 3, j)), v, four)
+    return one, two, three, four
 
 
 @kernel
-def shift(work: Floats, lanes: Floats, mean: Floats, root: Floats) -> None:
-    """With c = ⟨arm, z⟩, an arm's mean gains STEP·c and its xᵀA⁻¹x loses GAIN·c²."""
-    arms, d, runs = lanes.shape
-    cross = np.empty(runs)
-    for k in range(arms):
-        _dot_lanes(lanes, k, work, d, cross)
-        for r in range(runs):
-            c = cross[r]
-            mean[k, r] += work[STEP, r] * c
-            root[k, r] = math.sqrt(abs(root[k, r] * root[k, r] - work[GAIN, r] * c * c))
+def shift(work: Floats, lanes: Floats, mean: Floats, root: Floats, backwards: bool) -> None:
+    """With c = ⟨arm, z⟩, an arm's mean gains STEP·c and its xᵀA⁻¹x loses GAIN·c².
+
+    Going `backwards` in every other round starts with the blocks that are still in cache.
+    """
+    blocks, arms, d = len(work), len(mean), lanes.shape[2]
+    for count in range(blocks):
+        b = blocks - 1 - count if backwards else count
+        gain, step = load(work, (b, 3 * d + GAIN)), load(work, (b, 3 * d + STEP))
+        for k in range(0, arms, 4):
+            crosses = _four_dots(lanes, b, k, work, 2 * d)
+            for i in range(4):
+                if k + i < arms:
+                    at, c = (k + i, b * WIDTH), crosses[i]
+                    store(mean, at, fma(step, c, load(mean, at)))
+                    old = load(root, at)
+                    store(root, at, math.sqrt(abs(old * old - gain * c * c)))
 
 
 @kernel
 def shift_norms(factor: Floats, work: Floats, lanes: Floats, z_square: Floats) -> None:
-    """With g = GAIN·⟨arm, z⟩ and the updated A, an arm's ‖A⁻¹x‖² loses g·⟨arm, 2A⁻¹z + GAIN·‖z‖²z⟩."""
-    arms, d, runs = lanes.shape
-    direction = np.empty((d, runs))
-    first, second = np.zeros(runs), np.empty(runs)
-    for j in range(d):
-        for r in range(runs):
-            first[r] += work[d + j, r] * work[d + j, r]
-    for j in range(d):
-        for r in range(runs):
-            direction[j, r] = work[GAIN, r] * first[r] * work[d + j, r]
-    for j in range(d):
-        for r in range(runs):
-            second[r] = 0.0
-        for i in range(j + 1):
-            for r in range(runs):
-                second[r] += factor[j, i, r] * work[d + i, r]
-        for i in range(j + 1):
-            for r in range(runs):
-                direction[i, r] += 2 * factor[d, j, r] * second[r] * factor[j, i, r]
-    for k in range(arms):
-        _dot_lanes(lanes, k, work, d, first)
-        _dot_lanes(lanes, k, direction, 0, second)
-        for r in range(runs):
-            z_square[k, r] = abs(z_square[k, r] - work[GAIN, r] * first[r] * second[r])
+    """With g = GAIN·⟨arm, z⟩ and the updated A, an arm's ‖A⁻¹x‖² loses g·⟨arm, 2A⁻¹z + GAIN·‖z‖²z⟩.
+
+    That last vector takes the place of x in `work`.
+    """
+    arms, d = len(z_square), lanes.shape[2]
+    x, z = d, 2 * d
+    for b in range(len(work)):
+        gain, square = load(work, (b, 3 * d + GAIN)), spread(0.0)
+        for j in range(d):
+            square = fma(load(work, (b, z + j)), load(work, (b, z + j)), square)
+        for j in range(d):
+            row, f = _row(j), load(work, (b, z + j))
+            for i in range(j):
+                f = fma(load(factor, (b, row + i)), load(work, (b, z + i)), f)
+            f *= 2.0 * load(factor, (b, row + j))
+            store(work, (b, x + j), fma(gain * square, load(work, (b, z + j)), f))
+            for i in range(j):
+                store(work, (b, x + i), fma(f, load(factor, (b, row + i)), load(work, (b, x + i))))
+        for k in range(0, arms, 4):
+            firsts, seconds = _four_dots(lanes, b, k, work, z), _four_dots(lanes, b, k, work, x)
+            for i in range(4):
+                if k + i < arms:
+                    at = (k + i, b * WIDTH)
+                    store(z_square, at, abs(load(z_square, at) - gain * firsts[i] * seconds[i]))
 
 
 @kernel
-def perturb(factor: Floats, normals: Floats, lanes: Floats, shifts: Floats) -> None:
-    arms, d, runs = lanes.shape
-    direction, line = np.zeros((d, runs)), np.empty(runs)
-    for j in range(d):
-        for r in range(runs):
-            line[r] = math.sqrt(factor[d, j, r]) * normals[j, r]
-        for i in range(j + 1):
-            for r in range(runs):
-                direction[i, r] += factor[j, i, r] * line[r]
-    for k in range(arms):
-        _dot_lanes(lanes, k, direction, 0, shifts[k])
+def perturb(factor: Floats, normals: Floats, columns: Floats, shifts: Floats) -> None:
+    runs, d, arms = columns.shape
+    direction = np.empty((d, WIDTH))
+    for b in range(len(factor)):
+        for j in range(d):
+            row = _row(j)
+            f = math.sqrt(load(factor, (b, row + j))) * load(normals, (j, b * WIDTH))
+            store(direction, (j,), f)
+            for i in range(j):
+                store(direction, (i,), fma(f, load(factor, (b, row + i)), load(direction, (i,))))
+        for r in range(b * WIDTH, min(runs, (b + 1) * WIDTH)):
+            for k in range(0, arms, WIDTH):
+                total = spread(0.0)
+                for j in range(d):
+                    total = fma(direction[j, r % WIDTH], load(columns, (r, j, k)), total)
+                _scatter(total, shifts, k, r)
 
 
 @inlined
-def _combine(rows: Floats, index: int, weights: Floats, start: int, stop: int, out: Floats) -> None:
-    """out = Σ weights[i]·rows[index, i] over start ≤ i < stop."""
-    count = len(out)
-    for k in range(count):
-        out[k] = 0.0
-    whole = stop - (stop - start) % 4
-    for i in range(start, whole, 4):
-        a, b, c, e = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for k in range(count):
-            out[k] += (a * rows[index, i, k] + b * rows[index, i + 1, k]) + (
-                c * rows[index, i + 2, k] + e * rows[index, i + 3, k]
-            )
-    for i in range(whole, stop):
-        a = weights[i]
-        for k in range(count):
-            out[k] += a * rows[index, i, k]
+def _scatter(vector: Any, by_arm: Floats, k: int, run: int) -> None:
+    for i in range(WIDTH):
+        if k + i < len(by_arm):
+            by_arm[np.uint64(k + i), np.uint64(run)] = lane(vector, i)
 
 
 @kernel
 def project(
     factor: Floats, work: Floats, columns: Floats, runs: Ints, mean: Floats, root: Floats, z_square: Floats
 ) -> None:
-    """Evaluate every arm from the factor, in the listed runs. `z_square` is filled unless it is empty."""
+    """Evaluate every arm from the factor, in the listed runs. `z_square` is filled unless it is empty.
+
+    Here each lane is an arm. Four vectors of them proceed side by side.
+    """
     d, arms = columns.shape[1:]
     norms = len(z_square) > 0
-    weights, line, square = np.empty(d), np.empty(arms), np.empty(arms)
-    scaled = np.empty((1, d if norms else 0, arms))  # DTx
+    x, z = np.empty((d, 4, WIDTH)), np.empty((d, 4, WIDTH))
+    totals = np.empty((2, 4, WIDTH))
     for r in runs:
-        work[GROWTH, r] = 0.0
-        for i in range(d):
-            weights[i] = factor[d + 1, i, r]
-        _combine(columns, r, weights, 0, d, line)
-        for k in range(arms):
-            mean[k, r] = line[k]
-            square[k] = 0.0
-        for j in range(d):
-            for i in range(j + 1):
-                weights[i] = factor[j, i, r]
-            _combine(columns, r, weights, 0, j + 1, line)
-            diagonal = factor[d, j, r]
-            for k in range(arms):
-                square[k] += diagonal * line[k] * line[k]
-            if norms:
-                for k in range(arms):
-                    scaled[0, j, k] = diagonal * line[k]
-        for k in range(arms):
-            root[k, r] = math.sqrt(square[k])
-            square[k] = 0.0
-        if norms:
-            for i in range(d):
-                for j in range(i, d):
-                    weights[j] = factor[j, i, r]
-                _combine(scaled, 0, weights, i, d, line)
-                for k in range(arms):
-                    square[k] += line[k] * line[k]
-            for k in range(arms):
-                z_square[k, r] = square[k]
+        b, own = np.uint64(r // WIDTH), np.uint64(r % WIDTH)
+        work[b, 3 * d + GROWTH, own] = 0.0
+        for k in range(0, arms, 4 * WIDTH):
+            for j in range(d):
+                row = _row(j)
+                f0, f1 = load(columns, (r, j, k)), load(columns, (r, j, k + WIDTH))
+                f2, f3 = load(columns, (r, j, k + 2 * WIDTH)), load(columns, (r, j, k + 3 * WIDTH))
+                originals = f0, f1, f2, f3
+                for i in range(j):
+                    t = factor[b, np.uint64(row + i), own]
+                    f0, f1 = fma(t, load(x, (i, 0)), f0), fma(t, load(x, (i, 1)), f1)
+                    f2, f3 = fma(t, load(x, (i, 2)), f2), fma(t, load(x, (i, 3)), f3)
+                lines, diagonal, theta = (f0, f1, f2, f3), factor[b, np.uint64(row + j), own], work[b, j, own]
+                for v in range(4):
+                    scaled = diagonal * lines[v]
+                    store(x, (j, v), originals[v])
+                    store(z, (j, v), scaled)
+                    store(totals, (0, v), fma(theta, originals[v], load(totals, (0, v)) if j else spread(0.0)))
+                    store(totals, (1, v), fma(scaled, lines[v], load(totals, (1, v)) if j else spread(0.0)))
+            for v in range(min(4, (arms - k + WIDTH - 1) // WIDTH)):
+                _scatter(load(totals, (0, v)), mean, k + v * WIDTH, r)
+                _scatter(math.sqrt(load(totals, (1, v))), root, k + v * WIDTH, r)
+                if norms:
+                    square = spread(0.0)
+                    for i in range(d):
+                        entry = load(z, (i, v))
+                        for j in range(i + 1, d):
+                            entry = fma(factor[b, np.uint64(_row(j) + i), own], load(z, (j, v)), entry)
+                        square = fma(entry, entry, square)
+                    _scatter(square, z_square, k + v * WIDTH, r)

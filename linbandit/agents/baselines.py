@@ -126,7 +126,6 @@ class RarelySwitchingOFUL(EllipsoidAgent):
             self._radius[due] = self._read().radius[due]
             self._renew_at[due] = state.log_det[due] + math.log1p(self.growth)
             self.switches[due] += 1
-            held.factor[:, :, due] = state.factor[:, :, due]
-            held.project(due)
+            held.adopt(state, due)
         self.band = Band(held.mean, held.root, self._radius)
         return self._argmax(self.band)

@@ -15,6 +15,7 @@ from linbandit_envs.arrays import Floats, Ints, kernel
 from linbandit_envs.assumptions import ROUNDING, Assumptions
 from linbandit_envs.batch import Offer, check_actions
 from linbandit_envs.errors import AssumptionError, InputError
+from linbandit_envs.simd import WIDTH, aligned, fma, lane, load, some, spread, where
 
 ESCAPE_TOLERANCE = 1e-12  # as a fraction of ML; it only absorbs rounding
 Piece = dict[str, Any]  # arrays whose first axis is the runs
@@ -58,6 +59,7 @@ class Player:
         self.agent.start(setting.told, seeds, setting.horizon)
         self.regret = np.zeros(len(runs))
         self.first_escape = np.zeros(len(runs), np.int64)
+        self.truth = aligned(setting.source.arms, len(runs))
         self.curves: dict[str, list[Floats]] = {}
         self.seconds = 0.0
         self._marks = iter(setting.rounds.tolist())
@@ -78,15 +80,16 @@ class Player:
         for ahead, t in enumerate(range(world.round + 1, world.round + rounds + 1)):
             if not fixed or t == 1:
                 offer = self.offer = world.offers[world.slot(ahead)]
-                self.truth = offer.means.T.copy() if setting.coverage else offer.means
+                if setting.coverage:
+                    self.truth[:] = offer.means.T
                 agent.offer(offer.arms, fixed)
             offer = self.offer
             actions = self.choose(offer)
             if type(actions) is not np.ndarray or actions.shape != shape or actions.dtype != np.int64:
                 actions = check_actions(actions, len(self.runs), arms)  # `pull` checks the range of the others
             if setting.coverage and agent.band is not None:
-                centre, spread, radius = agent.band
-                _find_escapes(centre, spread, radius, self.truth, tolerance, t, self.first_escape)
+                centre, width, radius = agent.band
+                _find_escapes(centre, width, radius, self.truth, tolerance, t, self.first_escape)
             rewards = world.pull(ahead, offer, actions)
             run = _settle(offer.means, offer.best, actions, rewards, low, high, bound, self.regret)
             if run >= 0:
@@ -181,13 +184,15 @@ def _settle(
 
 @kernel
 def _find_escapes(
-    centre: Floats, spread: Floats, radius: Floats, truth: Floats, tolerance: float, t: int, first_escape: Ints
+    centre: Floats, width: Floats, radius: Floats, truth: Floats, tolerance: float, t: int, first_escape: Ints
 ) -> None:
     arms, runs = truth.shape
-    outside = np.zeros(runs, np.int64)
-    for k in range(arms):
-        for r in range(runs):
-            outside[r] |= not abs(centre[k, r] - truth[k, r]) <= radius[r] * spread[k, r] + tolerance
-    for r in range(runs):
-        if outside[r] and not first_escape[r]:
-            first_escape[r] = t
+    for first in range(0, runs, WIDTH):
+        scale, outside = load(radius, (first,)), spread(0.0)
+        for k in range(arms):
+            error = abs(load(centre, (k, first)) - load(truth, (k, first)))
+            outside = where(error <= fma(scale, load(width, (k, first)), tolerance), outside, 1.0)
+        if some(outside > 0.0):
+            for r in range(first, min(first + WIDTH, runs)):
+                if lane(outside, r - first) and not first_escape[r]:
+                    first_escape[r] = t

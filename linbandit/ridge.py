@@ -77,7 +77,7 @@ class Ridge:
         if fixed and like:
             self._lanes: Floats = like._lanes
         elif fixed:
-            self._lanes = aligned(len(self._work), count + -count % 4, self.dimension, WIDTH)
+            self._lanes = aligned(-(-count // 4), len(self._work), self.dimension, 4, WIDTH)
             kernels.interleave(self._columns, self._lanes)
         if len(self.mean) != count:
             self.mean, self.root = aligned(2, count, self.runs)

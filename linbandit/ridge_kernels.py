@@ -2,7 +2,8 @@
 
 factor: (blocks, d(d + 1)/2, WIDTH). Row j of T starts at `_row(j)`, with Dⱼ in place of its diagonal 1.
 work: (blocks, 3d + SCALARS, WIDTH). θ̂, the pulled arm x, z = A⁻¹x before the update, and the scalars named below.
-lanes: (blocks, arms, d, WIDTH) fixed arms.  columns: (runs, d, arms) arms of either kind.
+lanes: (arms/4, blocks, d, 4, WIDTH) fixed arms, in the order that `shift` reads them.
+columns: (runs, d, arms) arms of either kind.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from linbandit_envs.arrays import Floats, Ints, inlined, kernel
-from linbandit_envs.simd import WIDTH, fma, lane, load, some, spread, store, where
+from linbandit_envs.simd import WIDTH, fma, lane, load, some, splat, store, where
 
 SCALARS = 4
 GAIN = 0  # w/(1 + h), where h = w·xᵀA⁻¹x
@@ -27,30 +28,41 @@ def _row(j: int) -> int:
     return j * (j + 1) >> 1
 
 
+@inlined
+def _place(index: int, size: int) -> Any:
+    """divmod, unsigned, which spares numba's checks for negative indices."""
+    return np.uint64(index) // np.uint64(size), np.uint64(index) % np.uint64(size)
+
+
 @kernel
 def interleave(columns: Floats, lanes: Floats) -> None:
     runs, d, arms = columns.shape
     for r in range(runs):
         for k in range(arms):
             for j in range(d):
-                lanes[r // WIDTH, k, j, r % WIDTH] = columns[r, j, k]
+                lanes[k // 4, r // WIDTH, j, k % 4, r % WIDTH] = columns[r, j, k]
 
 
 @kernel
 def gather_fixed(lanes: Floats, actions: Ints, work: Floats) -> None:
-    d = lanes.shape[2]
-    for r in range(len(actions)):
-        block, own, k = r // WIDTH, r % WIDTH, np.uint64(actions[r])
+    _, blocks, d = lanes.shape[:3]
+    entries, starts = lanes.reshape(-1), np.zeros(WIDTH, np.uint64)
+    for b in range(blocks):
+        for own in range(WIDTH):
+            action = actions[np.uint64(min(b * WIDTH + own, len(actions) - 1))]
+            starts[own] = (((action >> 2) * blocks + b) * d * 4 + (action & 3)) * WIDTH + own
         for j in range(d):
-            work[block, d + j, own] = lanes[block, k, j, own]
+            for own in range(WIDTH):
+                work[b, np.uint64(d + j), own] = entries[starts[own] + np.uint64(4 * WIDTH * j)]
 
 
 @kernel
 def gather_fresh(columns: Floats, actions: Ints, work: Floats) -> None:
     d = columns.shape[1]
     for r in range(len(actions)):
+        block, own = _place(r, WIDTH)
         for j in range(d):
-            work[r // WIDTH, d + j, r % WIDTH] = columns[r, j, np.uint64(actions[r])]
+            work[block, np.uint64(d + j), own] = columns[r, j, np.uint64(actions[r])]
 
 
 @kernel
@@ -61,7 +73,7 @@ def absorb(factor: Floats, work: Floats, log_det: Floats, residual: Floats, rewa
     drifted = False
     for b in range(len(work)):
         first = (b * WIDTH,)
-        weight, error, h = load(weights, first), load(rewards, first), spread(0.0)
+        weight, error, h = load(weights, first), load(rewards, first), splat(0.0)
         for j in range(d):
             row, f = _row(j), load(work, (b, x + j))
             error -= load(work, (b, j)) * f
@@ -114,20 +126,20 @@ def absorb_rows(
 def add_outer(gram: Floats, work: Floats, weights: Floats) -> None:
     runs, d, _ = gram.shape
     for r in range(runs):
-        block, own = r // WIDTH, r % WIDTH
+        block, own = _place(r, WIDTH)
         for i in range(d):
             for j in range(d):
                 gram[r, i, j] += weights[r] * (work[block, d + i, own] * work[block, d + j, own])
 
 
 @inlined
-def _four_dots(lanes: Floats, b: int, k: int, vectors: Floats, first: int) -> Any:
-    """⟨arm, rows first… of `vectors`⟩ for arms k to k + 3, whose sums then proceed side by side."""
-    one = two = three = four = spread(0.0)
+def _four_dots(lanes: Floats, group: int, b: int, vectors: Floats, first: int) -> Any:
+    """⟨arm, rows first… of `vectors`⟩ for a group of four arms, whose sums proceed side by side."""
+    one = two = three = four = splat(0.0)
     for j in range(lanes.shape[2]):
         v = load(vectors, (b, first + j))
-        one, two = fma(load(lanes, (b, k, j)), v, one), fma(load(lanes, (b, k + 1, j)), v, two)
-        three, four = fma(load(lanes, (b, k + 2, j)), v, three), fma(load(lanes, (b, k + 3, j)), v, four)
+        one, two = fma(load(lanes, (group, b, j, 0)), v, one), fma(load(lanes, (group, b, j, 1)), v, two)
+        three, four = fma(load(lanes, (group, b, j, 2)), v, three), fma(load(lanes, (group, b, j, 3)), v, four)
     return one, two, three, four
 
 
@@ -135,17 +147,17 @@ def _four_dots(lanes: Floats, b: int, k: int, vectors: Floats, first: int) -> An
 def shift(work: Floats, lanes: Floats, mean: Floats, root: Floats, backwards: bool) -> None:
     """With c = ⟨arm, z⟩, an arm's mean gains STEP·c and its xᵀA⁻¹x loses GAIN·c².
 
-    Going `backwards` in every other round starts with the blocks that are still in cache.
+    Going `backwards` in every other round starts with the arms that are still in cache.
     """
-    blocks, arms, d = len(work), len(mean), lanes.shape[2]
-    for count in range(blocks):
-        b = blocks - 1 - count if backwards else count
-        gain, step = load(work, (b, 3 * d + GAIN)), load(work, (b, 3 * d + STEP))
-        for k in range(0, arms, 4):
-            crosses = _four_dots(lanes, b, k, work, 2 * d)
+    groups, blocks, d = lanes.shape[:3]
+    for count in range(groups):
+        group = groups - 1 - count if backwards else count
+        for b in range(blocks):
+            gain, step = load(work, (b, 3 * d + GAIN)), load(work, (b, 3 * d + STEP))
+            crosses = _four_dots(lanes, group, b, work, 2 * d)
             for i in range(4):
-                if k + i < arms:
-                    at, c = (k + i, b * WIDTH), crosses[i]
+                if 4 * group + i < len(mean):
+                    at, c = (4 * group + i, b * WIDTH), crosses[i]
                     store(mean, at, fma(step, c, load(mean, at)))
                     old = load(root, at)
                     store(root, at, math.sqrt(abs(old * old - gain * c * c)))
@@ -160,7 +172,7 @@ def shift_norms(factor: Floats, work: Floats, lanes: Floats, z_square: Floats) -
     arms, d = len(z_square), lanes.shape[2]
     x, z = d, 2 * d
     for b in range(len(work)):
-        gain, square = load(work, (b, 3 * d + GAIN)), spread(0.0)
+        gain, square = load(work, (b, 3 * d + GAIN)), splat(0.0)
         for j in range(d):
             square = fma(load(work, (b, z + j)), load(work, (b, z + j)), square)
         for j in range(d):
@@ -171,11 +183,13 @@ def shift_norms(factor: Floats, work: Floats, lanes: Floats, z_square: Floats) -
             store(work, (b, x + j), fma(gain * square, load(work, (b, z + j)), f))
             for i in range(j):
                 store(work, (b, x + i), fma(f, load(factor, (b, row + i)), load(work, (b, x + i))))
-        for k in range(0, arms, 4):
-            firsts, seconds = _four_dots(lanes, b, k, work, z), _four_dots(lanes, b, k, work, x)
+    for group in range(len(lanes)):
+        for b in range(len(work)):
+            gain = load(work, (b, 3 * d + GAIN))
+            firsts, seconds = _four_dots(lanes, group, b, work, z), _four_dots(lanes, group, b, work, x)
             for i in range(4):
-                if k + i < arms:
-                    at = (k + i, b * WIDTH)
+                if 4 * group + i < arms:
+                    at = (4 * group + i, b * WIDTH)
                     store(z_square, at, abs(load(z_square, at) - gain * firsts[i] * seconds[i]))
 
 
@@ -192,7 +206,7 @@ def perturb(factor: Floats, normals: Floats, columns: Floats, shifts: Floats) ->
                 store(direction, (i,), fma(f, load(factor, (b, row + i)), load(direction, (i,))))
         for r in range(b * WIDTH, min(runs, (b + 1) * WIDTH)):
             for k in range(0, arms, WIDTH):
-                total = spread(0.0)
+                total = splat(0.0)
                 for j in range(d):
                     total = fma(direction[j, r % WIDTH], load(columns, (r, j, k)), total)
                 _scatter(total, shifts, k, r)
@@ -218,7 +232,7 @@ def project(
     x, z = np.empty((d, 4, WIDTH)), np.empty((d, 4, WIDTH))
     totals = np.empty((2, 4, WIDTH))
     for r in runs:
-        b, own = np.uint64(r // WIDTH), np.uint64(r % WIDTH)
+        b, own = _place(r, WIDTH)
         work[b, 3 * d + GROWTH, own] = 0.0
         for k in range(0, arms, 4 * WIDTH):
             for j in range(d):
@@ -235,13 +249,13 @@ def project(
                     scaled = diagonal * lines[v]
                     store(x, (j, v), originals[v])
                     store(z, (j, v), scaled)
-                    store(totals, (0, v), fma(theta, originals[v], load(totals, (0, v)) if j else spread(0.0)))
-                    store(totals, (1, v), fma(scaled, lines[v], load(totals, (1, v)) if j else spread(0.0)))
+                    store(totals, (0, v), fma(theta, originals[v], load(totals, (0, v)) if j else splat(0.0)))
+                    store(totals, (1, v), fma(scaled, lines[v], load(totals, (1, v)) if j else splat(0.0)))
             for v in range(min(4, (arms - k + WIDTH - 1) // WIDTH)):
                 _scatter(load(totals, (0, v)), mean, k + v * WIDTH, r)
                 _scatter(math.sqrt(load(totals, (1, v))), root, k + v * WIDTH, r)
                 if norms:
-                    square = spread(0.0)
+                    square = splat(0.0)
                     for i in range(d):
                         entry = load(z, (i, v))
                         for j in range(i + 1, d):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats, Ints, kernel, read_only
+from linbandit_envs.arrays import Floats, Ints, kernel
 from linbandit_envs.errors import InputError, float_array
 from linbandit_envs.noise import NoiseLaw
+from linbandit_envs.simd import WIDTH, aligned, fma, greatest, load, splat, store, where
 
 if TYPE_CHECKING:
     from linbandit_envs.base import LinearBandit
@@ -20,6 +21,7 @@ MAX_ARM_ENTRIES = 2**23
 NOISE_BLOCK = 1000
 ARM_BLOCK_ENTRIES = 2**14
 _NO_ARMS = np.empty((0, 0))
+_LANES = np.arange(float(WIDTH))
 
 
 def check_size(arms: int, dimension: int) -> None:
@@ -53,10 +55,10 @@ class Offers:
     """Room for `sets` rounds of arms in each run. Arms lie along the last axis of memory, as the kernels want."""
 
     def __init__(self, sets: int, runs: int, arms: int, dimension: int) -> None:
-        self.columns = np.empty((sets, runs, dimension, arms))
+        self.columns = aligned(sets, runs, dimension, arms)
         self.means = np.empty((sets, runs, arms))
         self.best = np.empty((sets, runs))
-        self.longest = np.zeros((sets, runs))  # each set's greatest squared norm; NaN if an entry is
+        self.longest = np.zeros((sets, runs))  # each set's greatest squared norm; infinite if an entry is NaN
 
     def store(self, first_run: int, arms: Floats, theta: Floats) -> None:
         """Store (runs, sets, arms, dimension) arms, with their means under (runs, dimension) `theta`."""
@@ -64,7 +66,9 @@ class Offers:
         _store(columns, theta, first_run, self.columns, self.means, self.best, self.longest)
 
     def __getitem__(self, index: int) -> Offer:
-        return Offer(read_only(self.columns[index].swapaxes(1, 2)), self.means[index], self.best[index])
+        arms = self.columns[index].swapaxes(1, 2)
+        arms.setflags(write=False)
+        return Offer(arms, self.means[index], self.best[index])
 
 
 class Batch:
@@ -87,7 +91,7 @@ class Batch:
             self._runs.append((own, arm_rng, noise_rng))
         self.theta = np.array([own.theta for own, _, _ in self._runs])
         self.offers = Offers(sets, self.runs, env.arm_count, env.dimension)
-        self._draws = np.empty((NOISE_BLOCK, self.runs))
+        self._draws = np.empty((self.runs, NOISE_BLOCK))
         self.round = 0  # rounds before the current one
         self._draw_arms()
         self._draw_noise()
@@ -103,14 +107,13 @@ class Batch:
 
     def pull(self, ahead: int, offer: Offer, actions: Ints) -> Floats:
         """The rewards for (runs,) `actions`, `ahead` rounds after the current one. It changes nothing."""
-        draws = self._draws[(self.round + ahead) % NOISE_BLOCK]
-        chosen = np.empty(self.runs)
-        if not _gather(offer.means, actions, draws, self._additive, chosen):
+        step, chosen = (self.round + ahead) % NOISE_BLOCK, np.empty(self.runs)
+        if not _gather(offer.means, actions, self._draws, step, self._additive, chosen):
             check_actions(actions, self.runs, self._shape[1])
         if self._additive:
             return chosen
         arms = offer.arms[np.arange(self.runs), actions] if self.noise.reads_arms else _NO_ARMS
-        rewards = np.array(self.noise.rewards(read_only(draws), chosen, arms), np.float64)
+        rewards = np.array(self.noise.rewards(self._draws[:, step].copy(), chosen, arms), np.float64)
         if rewards.shape != chosen.shape:
             raise InputError(f"the noise law's rewards must have shape {chosen.shape}, got {rewards.shape}")
         return rewards
@@ -145,7 +148,11 @@ class Batch:
             self.offers.store(run, arms[None], self.theta[run : run + 1])
 
     def _draw_noise(self) -> None:
-        self._draws[:] = np.array([own.noise.draw(rng, NOISE_BLOCK) for own, _, rng in self._runs]).T
+        for run, (own, _, rng) in enumerate(self._runs):
+            draws = own.noise.draw(rng, NOISE_BLOCK)
+            if np.shape(draws) != (NOISE_BLOCK,):
+                raise InputError(f"a noise law's draw must return `count` values, got shape {np.shape(draws)}")
+            self._draws[run] = draws
 
 
 @kernel
@@ -153,32 +160,28 @@ def _store(
     arms: Floats, theta: Floats, first_run: int, columns: Floats, means: Floats, best: Floats, longest: Floats
 ) -> None:
     runs, sets, dimension, count = arms.shape
-    mean, square = np.empty(count), np.empty(count)
     for i in range(runs):
         run = first_run + i
         for s in range(sets):
-            for k in range(count):
-                mean[k] = square[k] = 0.0
-            for j in range(dimension):
-                weight = theta[i, j]
-                for k in range(count):
-                    x = columns[s, run, j, k] = arms[i, s, j, k]
-                    mean[k] += weight * x
-                    square[k] += x * x
-            top, length, total = -math.inf, 0.0, 0.0
-            for k in range(count):
-                means[s, run, k] = mean[k]
-                top, length, total = max(top, mean[k]), max(length, square[k]), total + square[k]
-            best[s, run] = top
-            longest[s, run] = math.nan if math.isnan(total) else length
+            top, length = splat(-math.inf), splat(0.0)
+            for k in range(0, count, WIDTH):
+                mean = square = splat(0.0)
+                for j in range(dimension):
+                    x = load(arms, (i, s, j, k))
+                    store(columns, (s, run, j, k), x)
+                    mean, square = fma(theta[i, j], x, mean), fma(x, x, square)
+                store(means, (s, run, k), mean)
+                top = where(load(_LANES, (0,)) < count - k, max(top, mean), top)
+                length = max(length, where(square >= 0.0, square, math.inf))
+            best[s, run], longest[s, run] = greatest(top), greatest(length)
 
 
 @kernel
-def _gather(means: Floats, actions: Ints, draws: Floats, add_draws: bool, chosen: Floats) -> bool:
+def _gather(means: Floats, actions: Ints, draws: Floats, step: int, add_draws: bool, chosen: Floats) -> bool:
     """Returns whether all actions are in range."""
     for run in range(len(actions)):
         action = np.uint64(actions[run])
         if action >= np.uint64(means.shape[1]):
             return False
-        chosen[run] = means[run, action] + (draws[run] if add_draws else 0.0)
+        chosen[run] = means[run, action] + (draws[run, np.uint64(step)] if add_draws else 0.0)
     return True

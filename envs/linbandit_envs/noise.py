@@ -56,7 +56,9 @@ class ConstantVariance(NoiseLaw):
 
 
 def _spike(uniforms: Floats, variance: Floats | float, bound: float) -> Floats:
-    return np.where(uniforms < variance / (bound**2 + variance), -bound, variance / bound)
+    noise = np.full(len(uniforms), variance / bound)
+    noise[uniforms < variance / (bound**2 + variance)] = -bound
+    return noise
 
 
 class Spike(ConstantVariance):

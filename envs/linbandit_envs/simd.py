@@ -102,7 +102,7 @@ def _operation(typer: Callable[..., Any]) -> Any:
 
 
 @_operation
-def spread(context: Any, number: Any) -> Any:
+def splat(context: Any, number: Any) -> Any:
     """The number in every lane."""
     return VECTOR(number), _lanewise(lambda builder, vector: vector)
 
@@ -128,6 +128,12 @@ def some(context: Any, mask: Any) -> Any:
 @_operation
 def lane(context: Any, vector: Any, index: Any) -> Any:
     return types.float64(vector, index), lambda context, builder, signature, values: builder.extract_element(*values)
+
+
+@_operation
+def greatest(context: Any, vector: Any) -> Any:
+    name = f"vector.reduce.fmax.v{WIDTH}f64"
+    return types.float64(vector), _lanewise(lambda builder, lanes: _call(builder, name, ir.DoubleType(), lanes))
 
 
 def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from linbandit.confidence.base import Band
 from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.simd import WIDTH, lane, load, some, spread, where
+from linbandit_envs.simd import WIDTH, lane, load, some, splat, where
 
 TIE = 1e-12  # scores this close tie, as a fraction of ML: unit arms are equal only up to rounding
 RESERVE = 128  # uniform draws kept ready for each run
@@ -22,8 +22,8 @@ class Argmax:
 
     def __call__(self, band: Band) -> Ints:
         actions = np.empty(len(self._rngs), np.int64)
-        centre, width, radius = band
-        if _argmax(centre, width, radius, self._tolerance, self._reserve, actions):
+        centre, spread, radius = band
+        if _argmax(centre, spread, radius, self._tolerance, self._reserve, actions):
             self._refill()
         return actions
 
@@ -34,15 +34,15 @@ class Argmax:
 
 
 @kernel
-def _argmax(centre: Floats, width: Floats, radius: Floats, tolerance: float, reserve: Floats, actions: Ints) -> bool:
+def _argmax(centre: Floats, spread: Floats, radius: Floats, tolerance: float, reserve: Floats, actions: Ints) -> bool:
     """Returns whether some run has used up its reserve."""
     arms, runs = centre.shape
     exhausted = False
     for first in range(0, runs, WIDTH):
-        scale, leader = load(radius, (first,)), spread(0.0)
-        best = second = spread(-math.inf)
+        scale, leader = load(radius, (first,)), splat(0.0)
+        best = second = splat(-math.inf)
         for k in range(arms):
-            score = load(centre, (k, first)) + scale * load(width, (k, first))
+            score = load(centre, (k, first)) + scale * load(spread, (k, first))
             leader = where(score > best, k, leader)
             best, second = max(best, score), max(second, min(best, score))
         thresholds = best - tolerance - 4e-16 * abs(best)
@@ -56,12 +56,12 @@ def _argmax(centre: Floats, width: Floats, radius: Floats, tolerance: float, res
             if lane(second, r - first) >= threshold:
                 tied = 0
                 for k in range(arms):
-                    tied += centre[k, r] + radius[r] * width[k, r] >= threshold
+                    tied += centre[k, r] + radius[r] * spread[k, r] >= threshold
                 skip = int(reserve[r, int(reserve[r, 0])] * tied)
                 reserve[r, 0] -= 1
                 exhausted |= reserve[r, 0] == 0
                 for k in range(arms):
-                    if centre[k, r] + radius[r] * width[k, r] >= threshold:
+                    if centre[k, r] + radius[r] * spread[k, r] >= threshold:
                         if skip == 0:
                             actions[r] = k
                             break

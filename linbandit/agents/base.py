@@ -58,6 +58,7 @@ class Agent:
         self.start(assumptions, [seed], horizon)
         self._own_loop = True
         self._contents: bytes | None = None  # of the arms on offer
+        self._fixed = False
         self._chosen = np.zeros(1, np.int64)
         self._chosen_contents: bytes | None = None
         self._least_reward, self._greatest_reward, _ = assumptions.reward_tolerance()
@@ -67,7 +68,7 @@ class Agent:
         if not self._own_loop:
             raise InputError("call reset(assumptions) before act")
         dimension = self.assumptions.dimension
-        if not _is_plain(arms, 2, dimension) or arms.tobytes() != self._contents:
+        if not (self._fixed and _is_plain(arms, 2, dimension) and arms.tobytes() == self._contents):
             self._offer_single(float_array("arms", arms, (None, dimension)))
         assert self._contents is not None
         self._chosen = self.choose()
@@ -88,6 +89,8 @@ class Agent:
             self._offer_single(float_array("arm", arm, (dimension,))[None])
             self._chosen = np.zeros(1, np.int64)
         self.learn(self._chosen, np.array([reward], np.float64))
+        if not self._fixed:
+            self._chosen_contents = None
 
     def intervals(self) -> tuple[Floats, Floats]:
         """Lower and upper ends for the arms of the last `act`. Call it before `update`."""
@@ -97,14 +100,16 @@ class Agent:
         return lower[0], upper[0]
 
     def _offer_single(self, arms: Floats) -> None:
+        """Arms count as fixed once they come a second time."""
         contents = arms.tobytes()
-        if contents == self._contents:
+        repeated = contents == self._contents
+        if repeated and self._fixed:
             return
         if not len(arms):
             raise InputError("there must be at least one arm")
         self.assumptions.check_arms(arms)
-        self.offer(read_only(arms[None].copy()), True)
-        self._contents, self._chosen_contents = contents, None
+        self.offer(read_only(arms.T.copy().T[None]), repeated)
+        self._contents, self._chosen_contents, self._fixed = contents, None, repeated
 
 
 def _is_plain(value: Any, axes: int, dimension: int) -> bool:

@@ -11,6 +11,8 @@ from linbandit_envs.arrays import Floats, Ints, kernel
 from linbandit_envs.assumptions import Assumptions
 from linbandit_envs.errors import InputError, flag, positive
 
+_FLOAT = np.dtype(np.float64)
+
 
 class RidgeSet(BandSet):
     """A set round the ridge estimate. `ridge` is λ, and `state` is the `Ridge`."""
@@ -45,24 +47,29 @@ class RidgeSet(BandSet):
 class RadiusProvider(RidgeSet):
     """The ellipsoid ‖θ − θ̂‖_A ≤ radius. An arm's interval is xᵀθ̂ ± radius·√(xᵀA⁻¹x)."""
 
+    _band = Band(*np.empty((3, 0)))
+
     def radius(self, ridge: Ridge) -> Any:
         """A (runs,) array or a number, from `ridge`, `self.assumptions` and `self.delta`."""
         raise NotImplementedError
 
     def band(self) -> Band:
         state = self.state
-        given = self.radius(state)
-        radius = np.empty(self.runs)
-        try:
-            radius[:] = given
-        except (TypeError, ValueError):
+        given = radius = self.radius(state)
+        if type(given) is not np.ndarray or given.shape != state.log_det.shape or given.dtype is not _FLOAT:
+            try:
+                radius = np.full(self.runs, given, _FLOAT)
+            except (TypeError, ValueError):
+                problem = f"must return a number or shape ({self.runs},), got {given!r}"
+                raise InputError(f"{type(self).__name__}.radius {problem}") from None
+        band = self._band
+        if band.centre is not state.mean:
+            band = self._band = Band(state.mean, state.root, np.empty(self.runs))
+        if not _copy_if_valid(radius, band.radius):
+            value = None if given is None else radius[~(radius >= 0)][0]
             name = type(self).__name__
-            raise InputError(f"{name}.radius must return a number or shape ({self.runs},), got {given!r}") from None
-        bad = _first_invalid(radius)
-        if bad >= 0:
-            name, value = type(self).__name__, None if given is None else radius[bad]
             raise InputError(f"{name}.radius returned {value} in round {state.count + 1}; it must be 0 or more")
-        return Band(state.mean, state.root, radius)
+        return band
 
 
 class SubGaussianRadius(RadiusProvider):
@@ -85,10 +92,10 @@ class SubGaussianRadius(RadiusProvider):
 
 
 @kernel
-def _first_invalid(radius: Floats) -> int:
-    """Also makes infinite radii merely huge, so that a zero arm keeps width 0."""
+def _copy_if_valid(given: Floats, radius: Floats) -> bool:
+    """Infinite radii become merely huge, so that a zero arm keeps width 0."""
+    valid = True
     for r in range(len(radius)):
-        if not radius[r] >= 0:
-            return r
-        radius[r] = min(radius[r], 1e150)
-    return -1
+        valid &= given[r] >= 0
+        radius[r] = given[r] if given[r] < 1e150 else 1e150
+    return valid

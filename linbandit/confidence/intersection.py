@@ -1,3 +1,4 @@
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -7,6 +8,7 @@ from linbandit.confidence.base import PROJECT, Band, BandSet, ConfidenceSet, ban
 from linbandit_envs.arrays import Floats, Ints, kernel
 from linbandit_envs.assumptions import Assumptions
 from linbandit_envs.errors import InputError
+from linbandit_envs.simd import WIDTH, load, splat, store
 
 
 class Intersection(BandSet):
@@ -50,24 +52,31 @@ class Intersection(BandSet):
             member.update(actions, rewards)
 
     def band(self) -> Band:
-        return intersect([read() for read in self._readers])
+        return overlap([read() for read in self._readers], self.runs)
 
 
-def intersect(bands: Sequence[Band]) -> Band:
-    """An empty overlap has a negative spread, so it holds nothing."""
-    shape = bands[0].centre.shape
-    lower, upper = np.full(shape, -np.inf), np.full(shape, np.inf)
-    for band in bands:
-        if band.centre.shape != shape:
-            raise InputError(f"the sets gave intervals for {shape[0]} and for {len(band.centre)} arms")
-        _narrow(lower, upper, *band)
-    return Band((upper + lower) / 2, (upper - lower) / 2, np.ones(shape[1]))
+def overlap(bands: Sequence[Band], runs: int) -> Band:
+    """A band may hold several sets' `runs` side by side. An empty overlap has a negative spread, so holds nothing."""
+    arms = len(bands[0].centre)
+    centre, spread = np.empty((arms, runs)), np.empty((arms, runs))
+    for index, band in enumerate(bands):
+        if len(band.centre) != arms:
+            raise InputError(f"the sets gave intervals for {arms} and for {len(band.centre)} arms")
+        _narrow(centre, spread, *band, index == 0)
+    return Band(centre, spread, np.ones(runs))
 
 
 @kernel
-def _narrow(lower: Floats, upper: Floats, centre: Floats, spread: Floats, radius: Floats) -> None:
-    for k in range(centre.shape[0]):
-        for r in range(centre.shape[1]):
-            width = radius[r] * spread[k, r]
-            lower[k, r] = max(lower[k, r], centre[k, r] - width)
-            upper[k, r] = min(upper[k, r], centre[k, r] + width)
+def _narrow(middle: Floats, half: Floats, centre: Floats, spread: Floats, radius: Floats, first: bool) -> None:
+    arms, runs = middle.shape
+    for k in range(arms):
+        for r in range(0, runs, WIDTH):
+            lower, upper = splat(-math.inf), splat(math.inf)
+            if not first:
+                lower, upper = load(middle, (k, r)) - load(half, (k, r)), load(middle, (k, r)) + load(half, (k, r))
+            for column in range(r, len(radius), runs):
+                width = load(radius, (column,)) * load(spread, (k, column))
+                lower = max(lower, load(centre, (k, column)) - width)
+                upper = min(upper, load(centre, (k, column)) + width)
+            store(middle, (k, r), (upper + lower) * 0.5)
+            store(half, (k, r), (upper - lower) * 0.5)

@@ -36,7 +36,7 @@ class SpectralSet(RidgeSet):
         return (sharp_proxy(self.assumptions) / self.assumptions.theta_norm) ** 2
 
     def copies(self, assumptions: Assumptions, horizon: int) -> int:
-        return 3
+        return 2
 
     def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
         super().reset(assumptions, runs, horizon)

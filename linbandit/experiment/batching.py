@@ -7,11 +7,12 @@ from linbandit.agents.base import Agent
 from linbandit.experiment.loop import Job, Setting
 from linbandit_envs.batch import ARM_BLOCK_ENTRIES, NOISE_BLOCK
 from linbandit_envs.errors import InputError
+from linbandit_envs.simd import WIDTH
 
 JOB_BYTES = 512 * 2**20
 RUN_BYTES_LIMIT = 2 * 2**30
 RESULT_BYTES_LIMIT = 4 * 2**30
-CACHE_BYTES = 8 * 2**20
+CACHE_BYTES = 14 * 2**20
 LEAST_RUNS, MOST_RUNS = 32, 384  # below the first, Python's overhead dominates; above the second, it is negligible
 
 
@@ -23,16 +24,16 @@ def _bytes_per_run(setting: Setting, agent: Agent) -> tuple[int, int]:
     """What a round touches, and what a run holds in all."""
     source, count = setting.source, copies(setting, agent)
     arms, d = source.arms, source.assumptions.dimension
-    touched = arms * d + count * (d * d + 4 * arms)
+    touched = count * (arms * d + d * d // 2 + 4 * arms)
     if source.native is not None and source.native.fresh_arms:
         touched += ARM_BLOCK_ENTRIES
-    held = touched + 3 * arms * d + 3 * d * d + 3 * NOISE_BLOCK + 8 * len(setting.rounds)
+    held = touched + (count + 2) * arms * d + 3 * d * d + 3 * NOISE_BLOCK + 8 * len(setting.rounds)
     return 8 * touched, 8 * held
 
 
 def check_memory(setting: Setting, agents: Sequence[Agent], runs: int) -> None:
     for agent in agents:
-        held = _bytes_per_run(setting, agent)[1]
+        held = WIDTH * _bytes_per_run(setting, agent)[0]  # a single run fills a whole block of lanes
         if held > RUN_BYTES_LIMIT:
             raise InputError(f"one run of {agent!r} needs {held / 2**30:.1f} GiB, above the limit of 2 GiB")
     curves = 8 * runs * len(agents) * len(setting.rounds) * (3 + len(setting.record))
@@ -60,8 +61,8 @@ def batches(setting: Setting, agents: Sequence[Agent], runs: range, parts: int =
     in_cache = min(max(CACHE_BYTES // max(touched), LEAST_RUNS), MOST_RUNS)
     most = max(1, min(in_cache, JOB_BYTES // sum(held)))
     size = math.ceil(len(runs) / max(parts, math.ceil(len(runs) / most)))
-    if size > 16:  # whole vectors
-        size = min(most, 16 * math.ceil(size / 16))
+    if size > WIDTH:  # whole vectors
+        size = min(most, WIDTH * math.ceil(size / WIDTH))
     return [runs[start : start + size] for start in range(0, len(runs), size)]
 
 

@@ -15,7 +15,7 @@ from linbandit_envs.arrays import Floats, Ints, kernel
 from linbandit_envs.assumptions import ROUNDING, Assumptions
 from linbandit_envs.batch import Offer, check_actions
 from linbandit_envs.errors import AssumptionError, InputError
-from linbandit_envs.simd import WIDTH, aligned, fma, lane, load, some, spread, where
+from linbandit_envs.simd import WIDTH, aligned, fma, lane, load, some, splat, where
 
 ESCAPE_TOLERANCE = 1e-12  # as a fraction of ML; it only absorbs rounding
 Piece = dict[str, Any]  # arrays whose first axis is the runs
@@ -88,8 +88,8 @@ class Player:
             if type(actions) is not np.ndarray or actions.shape != shape or actions.dtype != np.int64:
                 actions = check_actions(actions, len(self.runs), arms)  # `pull` checks the range of the others
             if setting.coverage and agent.band is not None:
-                centre, width, radius = agent.band
-                _find_escapes(centre, width, radius, self.truth, tolerance, t, self.first_escape)
+                centre, spread, radius = agent.band
+                _find_escapes(centre, spread, radius, self.truth, tolerance, t, self.first_escape)
             rewards = world.pull(ahead, offer, actions)
             run = _settle(offer.means, offer.best, actions, rewards, low, high, bound, self.regret)
             if run >= 0:
@@ -184,14 +184,14 @@ def _settle(
 
 @kernel
 def _find_escapes(
-    centre: Floats, width: Floats, radius: Floats, truth: Floats, tolerance: float, t: int, first_escape: Ints
+    centre: Floats, spread: Floats, radius: Floats, truth: Floats, tolerance: float, t: int, first_escape: Ints
 ) -> None:
     arms, runs = truth.shape
     for first in range(0, runs, WIDTH):
-        scale, outside = load(radius, (first,)), spread(0.0)
+        scale, outside = load(radius, (first,)), splat(0.0)
         for k in range(arms):
             error = abs(load(centre, (k, first)) - load(truth, (k, first)))
-            outside = where(error <= fma(scale, load(width, (k, first)), tolerance), outside, 1.0)
+            outside = where(error <= fma(scale, load(spread, (k, first)), tolerance), outside, 1.0)
         if some(outside > 0.0):
             for r in range(first, min(first + WIDTH, runs)):
                 if lane(outside, r - first) and not first_escape[r]:

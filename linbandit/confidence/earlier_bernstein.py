@@ -1,4 +1,4 @@
-"""Three earlier Bernstein bounds on ‖S‖_{A⁻¹}. Their default ridges are tuned in docs/proofs/published.md."""
+"""Three earlier Bernstein bounds on ‖S‖_{A⁻¹}. docs/proofs/published.md explains their default ridges."""
 
 import math
 from typing import Any
@@ -15,6 +15,14 @@ class NoiseNormBound(RadiusProvider):
     """radius = β + √λ·M, for a bound β on ‖S‖_{A⁻¹}."""
 
     requires = ("noise_bound", "variance")
+    ridge_factor = 1.5
+
+    def default_ridge(self) -> float:
+        """A multiple of Lβ/M, with β taken at the horizon and λ = L². If β ∝ 1/√λ, Lβ/M minimises the radius."""
+        known, horizon = self.assumptions, self.horizon or NOMINAL_HORIZON
+        unit = known.arm_norm**2
+        log_det = known.dimension * math.log1p(horizon / known.dimension)
+        return self.ridge_factor * known.arm_norm * float(self.beta(horizon, unit, log_det)) / known.theta_norm
 
     def beta(self, count: int, lam: float, log_det: Any) -> Any:
         """The bound after `count` ≥ 1 samples."""
@@ -31,6 +39,7 @@ class NoiseNormBound(RadiusProvider):
 class Zhou(NoiseNormBound):
     """Zhou, Gu and Szepesvári (2021): β = 8σ√(d·ln(1 + tL²/(dλ))·ι) + 4Bι, with ι = ln(4t²/δ)."""
 
+    ridge_factor = 10.0
     guarantee = True
     origin = PUBLISHED
 
@@ -43,7 +52,7 @@ class Zhou(NoiseNormBound):
 class Zhao(NoiseNormBound):
     """Zhao, He, Zhou, Zhang and Gu (2023), Theorem 2.1: β = 16ρσ√(tι) + 6ρBι, with ρ = L/√λ."""
 
-    needs_horizon = True
+    ridge_factor = 2.0
     guarantee = True
     origin = PUBLISHED
 

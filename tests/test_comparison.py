@@ -24,7 +24,7 @@ def test_the_sets_rank_as_the_readme_says():
     regret = results.summary()["regret_mean"]
     assert regret["abbasi-yadkori"] > regret["bernstein"] > regret["abbasi-yadkori-sharp"]
     assert regret["directional-bernstein"] < 0.5 * regret["abbasi-yadkori-sharp"]
-    assert regret["weighted-bernstein"] < 0.9 * regret["losan-sharp"]
+    assert regret["weighted-bernstein"] < 0.6 * regret["losan-sharp"]
     assert results.rounds[-1] == 30_000 and 200 < len(results.rounds) <= 400
 
 

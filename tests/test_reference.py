@@ -41,10 +41,25 @@ def test_bernstein_matches_after_its_burn_in():
     np.testing.assert_allclose(computed("bernstein", known), expected(entry), rtol=0, atol=1e-8)
 
 
-@pytest.mark.parametrize("name", ["weighted-bernstein", "adaptive-bernstein"])
-def test_weighted_sets_are_within_three_percent(name):
-    reference = expected(REFERENCE["intervals"][name])
-    assert (np.abs(computed(name) - reference) <= 0.03 * (reference[1] - reference[0]) / 2).all()
+class FullStake(lb.WeightedBernstein):
+    """The rule that the file was made with."""
+
+    def strategy(self, learns):
+        return 1.0, np.inf
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("weighted-bernstein", FullStake), ("adaptive-bernstein", lb.AdaptiveBernstein)]
+)
+def test_weighted_sets_are_within_three_percent_at_a_full_stake(name, kind):
+    reference, chosen = expected(REFERENCE["intervals"][name]), kind(REFERENCE["delta"])
+    found = lb.intervals(chosen, REFERENCE["features"], REFERENCE["rewards"], KNOWN, at=REFERENCE["at"])
+    assert (np.abs(found - reference) <= 0.03 * (reference[1] - reference[0]) / 2).all()
+
+
+def test_the_half_stake_is_narrower():
+    reference = expected(REFERENCE["intervals"]["weighted-bernstein"])
+    assert (np.diff(computed("weighted-bernstein"), axis=0) < np.diff(reference, axis=0)).all()
 
 
 def test_lofav_radii_match_level_by_level():

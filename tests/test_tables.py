@@ -67,6 +67,11 @@ def test_doubtful_files_are_refused_with_the_cause(read, text, message):
         read(text)
 
 
+def test_categories_that_look_the_same_are_one(read):
+    text = "site,net gain\nNice,1\nS\u00e3o Paulo,2\nSa\u0303o Paulo,3\nS\u00e3o\u00a0Paulo ,4\n"
+    assert read(text).features.tolist() == [[0], [1], [1], [1]]
+
+
 def test_a_real_regression_table(tmp_path):
     frame = datasets.load_diabetes(as_frame=True, scaled=False).frame
     frame.to_csv(tmp_path / "d.csv", index=False)

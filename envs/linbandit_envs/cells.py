@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -61,10 +62,10 @@ class Column:
         """The categories, in sorted order."""
         spellings: dict[str, str] = {}
         for cell in dict.fromkeys(self.cells):
-            text = cell.strip()
+            text = tidy(cell)
             if text.casefold() in _MISSING and (not text or {c.strip().casefold() for c in self.cells} <= _MISSING):
                 raise self.error(self.cells.index(cell), "marks a missing value")
-            if "\n" in text and any(delimiter in text for delimiter in ",;\t|"):
+            if "\n" in cell.strip() and any(delimiter in text for delimiter in ",;\t|"):
                 raise self.error(self.cells.index(cell), "spans several rows; is a quote left open?")
             if spellings.setdefault(text.casefold(), text) != text:
                 raise self.error(self.cells.index(cell), f"differs only in case from {spellings[text.casefold()]!r}")
@@ -74,13 +75,19 @@ class Column:
         if len(levels) == len(self.cells) > 2:
             raise InputError(f"column {self.name!r} differs in every row, like an id: list the features to use")
         code = {level: index for index, level in enumerate(levels)}
-        codes = np.array([code[cell.strip()] for cell in self.cells])
+        spelt = {cell: code[tidy(cell)] for cell in set(self.cells)}
+        codes = np.array([spelt[cell] for cell in self.cells])
         return {f"{self.name}={level}": (codes == code[level]).astype(np.float64) for level in levels[1:]}
 
     def error(self, index: int, problem: str) -> InputError:
         text = self.cells[index].strip()
         what = f"{text[:40]!r} {problem}" if text else "the cell is empty"
         return InputError(f"row {self.rows[index]}, column {self.name!r}: {what}")
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look the same."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def decimal_mark(columns: list[Column], delimiter: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from linbandit_envs.arrays import Floats, Ints
 from linbandit_envs.batch import MAX_DIMENSION
-from linbandit_envs.cells import Column, decimal_mark
+from linbandit_envs.cells import Column, decimal_mark, tidy
 from linbandit_envs.errors import InputError, unknown
 
 DELIMITERS = ",;\t|"
@@ -75,7 +75,7 @@ def read_regression(
 
 
 def _key(name: str) -> str:
-    return " ".join(name.replace("_", " ").split()).casefold()
+    return tidy(name.replace("_", " ")).casefold()
 
 
 def _listed(names: Sequence[str] | str) -> list[str]:

@@ -1,5 +1,6 @@
 """The command line. Only parsing happens before a command runs, which keeps `--help` quick."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from linbandit.cli.parser import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 1 for a failed audit or write, 2 for bad input, 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no δ
     arguments = build_parser().parse_args(argv)
     from linbandit.cli import commands
     from linbandit_envs.errors import InputError

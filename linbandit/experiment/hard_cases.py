@@ -11,7 +11,7 @@ from linbandit_envs.base import LinearBandit
 from linbandit_envs.clicks import Clicks
 from linbandit_envs.directions import unit_vectors
 from linbandit_envs.heteroscedastic import Heteroscedastic
-from linbandit_envs.noise import Bernoulli, NoiseLaw, Rademacher, noise_law
+from linbandit_envs.noise import Bernoulli, NoiseLaw, Rademacher, Spike, noise_law
 from linbandit_envs.sphere import Sphere
 
 
@@ -48,6 +48,13 @@ class UndeclaredRademacher(Rademacher):
         return super().declared() | {"sub_gaussian": None}
 
 
+class ShortSpike(Spike):
+    """Spikes that stop short of the declared bound of 1: the worst kind for a set that clips rewards."""
+
+    def declared(self) -> dict[str, Any]:
+        return super().declared() | {"noise_bound": 1.0, "sub_gaussian": None}
+
+
 HARD_CASES: dict[str, Callable[[], LinearBandit]] = {
     "d=1, spike, σ/B=0.01": partial(Sphere, 1, 2, sigma=0.01),
     "d=1, upward spike, σ/B=0.05": partial(Sphere, 1, 2, noise="upward-spike"),
@@ -62,6 +69,7 @@ HARD_CASES: dict[str, Callable[[], LinearBandit]] = {
     "d=2, heteroscedastic": partial(Heteroscedastic, 2, 8),
     "d=2, tiny rewards, huge features": partial(Rescaled, 1e-6, 1e6),
     "d=2, huge rewards, tiny features": partial(Rescaled, 1e6, 1e-6),
+    "d=2, spikes of B/5, σ/B=0.05": partial(Sphere, 2, 8, noise=ShortSpike(0.05, 0.2)),
     "d=10, spike, σ/B=0.1": partial(Sphere, 10, 20, sigma=0.1),
     "d=10, one-hot, upward spike, σ/B=0.05": partial(OneHot, 10, noise_law("upward-spike")),
 }

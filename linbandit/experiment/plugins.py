@@ -10,7 +10,7 @@ from linbandit_envs.errors import InputError
 
 def load_plugin(path: Path) -> None:
     if not path.is_file() or path.suffix != ".py":
-        raise InputError(f"the plug-in {path} is not a .py file that exists")
+        raise InputError(f"the plug-in {path} must be a file that exists, with a name that ends in .py")
     path = path.resolve()
     spec = importlib.util.spec_from_file_location(f"linbandit_plugin_{fingerprint(str(path))}", path)
     assert spec is not None

@@ -16,6 +16,7 @@ from .analysis.statistics import growth_exponent as growth_exponent
 from .analysis.statistics import paired_difference as paired_difference
 from .analysis.statistics import paired_ratio as paired_ratio
 from .analysis.statistics import regret_quantiles as regret_quantiles
+from .analysis.style import line_style as line_style
 from .analysis.table_plots import plot_escape_rate as plot_escape_rate
 from .analysis.table_plots import plot_sweep as plot_sweep
 from .analysis.table_plots import plot_winner as plot_winner

@@ -25,7 +25,7 @@ class Ridge:
 
     def __init__(self, dimension: int, runs: int, lam: float, norms: bool = False) -> None:
         self.dimension, self.runs, self.lam, self.norms = dimension, runs, lam, norms
-        self.count = 0
+        self.count, self.reproject_every = 0, REPROJECT_EVERY
         self.log_det, self.residual_sum = aligned(runs), aligned(runs)
         blocks = -(-runs // WIDTH)
         self._diagonal = np.arange(1, dimension + 1).cumsum() - 1
@@ -114,7 +114,7 @@ class Ridge:
             kernels.add_outer(self._gram, work, weights)
         if not self.fixed:
             return
-        if self.count % REPROJECT_EVERY == 0:
+        if self.count % self.reproject_every == 0:
             self._project(self._every_run)
             return
         kernels.shift(work, self._lanes, self.mean, self.root, self.count % 2 == 0)

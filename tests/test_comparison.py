@@ -85,6 +85,7 @@ def test_memory_does_not_grow_with_the_horizon():
         ({"agents": ["bernstien"]}, "did you mean 'bernstein'"),
         ({"agents": ["bernstein:epsilom=0.5"]}, "did you mean 'epsilon'"),
         ({"agents": ["bernstein:ridge=0"]}, "ridge must be positive"),
+        ({"agents": ["bernstein:ridge=1e-30"]}, "lost in rounding"),
         ({"agents": {"a": lb.Bernstein()}}, "OFUL"),
         ({"agents": {"a": lb.Uniform()}, "delta": 0.1}, "delta="),
         ({"env": "linbandit/Spere-v0"}, "did you mean 'linbandit/Sphere-v0'"),

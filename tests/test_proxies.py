@@ -28,6 +28,13 @@ def test_no_law_on_a_grid_beats_the_two_point_law(variance, v):
     assert np.log(-worst.fun) <= v**2 * local_proxy(v, variance) / 2 * (1 + 1e-5)
 
 
+def test_a_very_rare_spike_keeps_a_large_constant():
+    for sigma in np.geomspace(1e-9, 1e-4, 40):
+        v = 2 * np.log(2 / sigma**2)
+        at_least = 2 * np.log(sigma**2 / 2 * np.exp(v)) / v**2
+        assert lb.noise_law("symmetric-spike", sigma).declared()["sub_gaussian"] ** 2 >= at_least * (1 - 1e-12)
+
+
 def test_sub_gaussian_constants():
     assert kearns_saul(0.05**2, 1.0) == pytest.approx(0.2889, abs=1e-4)
     assert kearns_saul(0.09, 2.0) ** 2 == pytest.approx(4 * local_proxy(1e9, 0.09 / 4))

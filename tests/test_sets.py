@@ -64,6 +64,17 @@ def test_fixed_arms_give_what_logged_rows_give(name):
     assert_close(np.array(chosen.intervals())[:, 0], expected)
 
 
+@pytest.mark.parametrize("ridge", [1e-7, 1e-10, 1e-14])
+def test_a_tiny_ridge_does_not_narrow_a_repeated_arm(ridge):
+    chosen, arm = lb.Bernstein(ridge=ridge, lazy=False), FEATURES[:1]
+    expected = ends(chosen, arm.repeat(200, axis=0), np.zeros(200), at=arm)
+    chosen.reset(KNOWN, 1, None)
+    chosen.offer(arm[None], True)
+    for _ in range(200):
+        chosen.update(np.zeros(1, np.int64), np.zeros(1))
+    np.testing.assert_allclose(np.array(chosen.intervals())[:, 0], expected, rtol=1e-6)
+
+
 @pytest.mark.parametrize("variance", [0.01, 0.5])
 @pytest.mark.parametrize("kind", [lb.Bernstein, lb.DirectionalBernstein])
 def test_lazy_eigenvalues_stay_within_three_percent(kind, variance):
@@ -144,6 +155,17 @@ def test_a_subclass_does_not_inherit_a_guarantee():
 def test_data_that_contradict_the_assumptions_are_refused(changes, rewards, message):
     with pytest.raises(lb.AssumptionError, match=message):
         ends("losan", rewards=rewards, known=KNOWN.replace(changes))
+
+
+@pytest.mark.parametrize("name", ["weighted-bernstein", "losan-sharp", "directional-bernstein", "bernstein"])
+def test_noiseless_data_are_covered_despite_rounding(name):
+    features, _, theta = regression(20_000)
+    for bound in (1e-6, 1e-8, 1e-10):
+        known = lb.Assumptions(3, 1.0, 1.0, noise_bound=bound, variance=0.0)
+        lower, upper = lb.intervals(name, features, features @ theta, known)
+        assert (lower < theta).all() and (theta < upper).all()
+    with pytest.raises(lb.InputError, match="lost in rounding"):
+        lb.intervals(name, features, features @ theta, known.replace({"noise_bound": 1e-15}))
 
 
 def test_an_autoregression_is_covered_in_every_round():

@@ -37,6 +37,6 @@ def discrete_constant(values: Floats, probabilities: Floats) -> float:
         psi = np.concatenate([v * top + np.log(np.exp(np.outer(v, side - top)) @ probabilities) for v in chunks])
         slope = np.diff(psi) / np.diff(grid)
         intercept = psi[:-1] - slope * grid[:-1]
-        peak = np.clip(-2 * intercept / slope, grid[:-1], grid[1:])
+        peak = np.divide(-2 * intercept, slope, out=grid[:-1].copy(), where=slope > 0).clip(grid[:-1], grid[1:])
         square = max(square, float((2 * (intercept + slope * peak) / peak**2).max()))
     return bound * math.sqrt(min(square, 1.0))

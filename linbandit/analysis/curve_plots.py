@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from linbandit.analysis import style
-from linbandit.analysis.estimates import regret_estimate
+from linbandit.analysis.estimates import Estimate, regret_estimate
 from linbandit.analysis.results import Results
-from linbandit_envs.arrays import Floats
 from linbandit_envs.errors import InputError
 
 
@@ -19,20 +18,21 @@ def plot_regret(
     results: Results, ax: Axes | None = None, *, log: bool = False, agents: Sequence[str] | None = None
 ) -> Axes:
     """Mean cumulative regret, with pointwise 95% bands for the mean. `log` makes both axes logarithmic."""
-    curves = {label: results.regret_of(label) for label in agents or results.regret}
+    curves = {label: regret_estimate(results.regret_of(label)) for label in agents or results.regret}
     return _plot_curves(results, curves, "Cumulative regret", ax, log)
 
 
 def plot_width(
     results: Results, ax: Axes | None = None, *, log: bool = True, agents: Sequence[str] | None = None
 ) -> Axes:
-    """Half the length of the pulled arm's interval, as a mean over runs."""
+    """Half the length of the pulled arm's interval, as the median over runs, with a band for the quartiles."""
     for label in agents or ():
         results.regret_of(label)
-    curves = {label: width for label in agents or results.width if (width := results.width[label]) is not None}
+    widths = {label: width for label in agents or results.width if (width := results.width[label]) is not None}
+    curves = {label: Estimate(*np.quantile(width, [0.5, 0.25, 0.75], axis=0)) for label, width in widths.items()}
     if not curves:
         raise InputError("none of these agents has intervals")
-    return _plot_curves(results, curves, "Half-width of the pulled arm's interval", ax, log)
+    return _plot_curves(results, curves, "Half-width of the pulled arm (median, quartiles)", ax, log)
 
 
 def plot_final_regret(
@@ -40,6 +40,7 @@ def plot_final_regret(
 ) -> Axes:
     """Each run's final regret as a point, with a box for the quartiles and the median."""
     ax, labels, looks = style.axes(ax), list(agents or results.regret), style.styles(results.regret)
+    ax.use_sticky_edges = False
     finals = [results.regret_of(label)[:, -1] for label in labels]
     for row, (label, final) in enumerate(zip(labels, finals, strict=True)):
         jitter = (np.arange(len(final)) * 0.618 + 0.5) % 1 - 0.5
@@ -50,7 +51,6 @@ def plot_final_regret(
     names = [style.marked(label, results.marks(label)) for label in labels]
     ax.set_yticks(range(len(labels)), names, fontsize=min(9, 200 / sum(name.count("\n") + 1.5 for name in names)))
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    ax.use_sticky_edges = False
     ax.set_xscale("log" if log else "linear")
     notes = ";  ".join(style.footnotes(map(results.marks, labels)))
     ax.set_xlabel(f"Regret after {results.rounds[-1]:,} rounds\n{notes}".strip())
@@ -70,13 +70,12 @@ def regret_figure(results: Results) -> Figure:
     return figure
 
 
-def _plot_curves(results: Results, curves: Mapping[str, Floats], name: str, ax: Axes | None, log: bool) -> Axes:
+def _plot_curves(results: Results, curves: Mapping[str, Estimate], name: str, ax: Axes | None, log: bool) -> Axes:
     ax, looks, rounds = style.axes(ax), style.styles(results.regret), results.rounds
     handles: dict[str, Artist] = {}
-    means = {label: regret_estimate(curve) for label, curve in curves.items()}
-    positive = np.concatenate([mean[mean > 0] for mean, _, _ in means.values()])
+    positive = np.concatenate([mean[mean > 0] for mean, _, _ in curves.values()])
     position = np.log(rounds) if log else rounds
-    for index, (label, (mean, low, high)) in enumerate(means.items()):
+    for index, (label, (mean, low, high)) in enumerate(curves.items()):
         # Markers are staggered, so that curves that coincide stay visible.
         targets = (np.arange(6) + (index + 0.5) / len(curves)) / 6 * position[-1]
         every = np.unique(np.searchsorted(position, targets)).tolist()

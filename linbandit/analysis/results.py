@@ -1,6 +1,7 @@
 """What a comparison returns."""
 
 import dataclasses
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -46,9 +47,12 @@ class Results:
             raise unknown("agent", label, self.regret)
         return self.regret[label]
 
+    def claims(self, label: str) -> dict[str, Any]:
+        """The columns that say whether an agent has a guarantee, and on what it relies."""
+        return {"guarantee": self.agents[label]["guarantee"], "assumes": " ".join(self.agents[label]["assumes"])}
+
     def marks(self, label: str) -> str:
-        about = self.agents[label]
-        return NO_GUARANTEE * (not about["guarantee"]) + CONSTANT_VARIANCE * ("constant_variance" in about["assumes"])
+        return footnote_marks(**self.claims(label))
 
     def summary(self) -> "pd.DataFrame":
         """Final regret and its paired ratio to the first agent's, with 95% intervals, and the escapes."""
@@ -58,8 +62,8 @@ class Results:
         rows = [
             {"agent": label}
             | summary_row(regret[:, -1], baseline, self.escaped[label])
-            | {key: self.agents[label][key] for key in ("delta", "guarantee")}
-            | {"assumes": " ".join(self.agents[label]["assumes"])}
+            | {"delta": self.agents[label]["delta"]}
+            | self.claims(label)
             for label, regret in self.regret.items()
         ]
         return pd.DataFrame(rows).astype({"escapes": "Int64", "delta": float}).set_index("agent")
@@ -143,6 +147,10 @@ class Results:
         }
         taken = {"agent", "run", "round", "regret", *own}
         return own | {f"record_{name}" if name in taken else name: by[label] for name, by in self.records.items()}
+
+
+def footnote_marks(guarantee: bool, assumes: Container[str]) -> str:
+    return NO_GUARANTEE * (not guarantee) + CONSTANT_VARIANCE * ("constant_variance" in assumes)
 
 
 def summary_row(regret: Floats, baseline: Floats, escaped: Bools | None) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from linbandit.analysis import style
-from linbandit.analysis.results import CONSTANT_VARIANCE, NO_GUARANTEE
+from linbandit.analysis.results import footnote_marks
 from linbandit.confidence.base import ConfidenceSet
 from linbandit.confidence.logged import intervals
 from linbandit.confidence.names import confidence_set
@@ -39,8 +39,7 @@ def plot_sets(
     for label, member in chosen.items():
         upper = intervals(member, features, rewards, assumptions, at=directions)[1]
         handles[label] = ax.plot(*_outline(directions, upper).T, markevery=0.2, **looks[label])[0]
-        learns = "constant_variance" in member.relies_on(assumptions)
-        marks[label] = NO_GUARANTEE * (not member.guarantee) + CONSTANT_VARIANCE * learns
+        marks[label] = footnote_marks(member.guarantee, member.relies_on(assumptions))
     artists, texts = style.legend_entries(handles, marks)
     if theta is not None:
         artists.insert(0, ax.plot(*float_array("theta", theta, (2,)), "k+", markersize=11, markeredgewidth=1.6)[0])

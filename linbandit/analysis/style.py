@@ -19,7 +19,7 @@ COLOURS = (
     *("#882255", "#999933", "#117733", "#AA4499", "#DDCC77", "#CC6677", "#BBBBBB", "#663333", "#6699CC", "#225555"),
 )
 DASHES = ("-", (0, (5, 2)), (0, (6, 2, 1, 2)), (0, (1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
-MARKERS = "os^vDP*X<>h"
+MARKERS = "os^vDP*X<>hp"
 _slots = {name: slot for slot, name in enumerate(BUILT_IN)}
 
 
@@ -42,6 +42,11 @@ def styles(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
         }
         for label in labels
     }
+
+
+def line_style(label: str) -> dict[str, Any]:
+    """An agent's colour, dashes and marker, as keywords for `ax.plot` in a figure of your own."""
+    return styles([label])[label]
 
 
 def axes(ax: Axes | None) -> Axes:

@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from linbandit.analysis import style
 from linbandit.analysis.coverage import AuditReport
 from linbandit.analysis.estimates import ratio_estimate, regret_estimate
-from linbandit.analysis.results import NO_GUARANTEE
+from linbandit.analysis.results import footnote_marks
 from linbandit_envs.errors import InputError, unknown
 
 
@@ -120,4 +120,7 @@ def _tick(value: Any) -> str:
 
 
 def _marks(table: pd.DataFrame, key: str) -> dict[str, str]:
-    return {label: NO_GUARANTEE * (not sure) for label, sure in table.groupby(key)["guarantee"].all().items()}
+    return {
+        label: footnote_marks(rows["guarantee"].all(), " ".join(set(rows.get("assumes", ()))))
+        for label, rows in table.groupby(key)
+    }

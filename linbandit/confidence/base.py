@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from linbandit.confidence.proxies import LEAST_DEVIATION, range_proxy
 from linbandit_envs.arrays import Floats, Ints
 from linbandit_envs.assumptions import Assumptions
 from linbandit_envs.errors import InputError, fraction
@@ -81,6 +82,10 @@ class ConfidenceSet:
         missing = self.lacks(assumptions)
         if missing:
             raise InputError(f"{type(self).__name__} needs {' and '.join(missing)}, which is not declared")
+        if range_proxy(assumptions) < LEAST_DEVIATION * assumptions.mean_bound:
+            raise InputError(
+                f"a noise bound below {LEAST_DEVIATION:g} × theta_norm × arm_norm is lost in rounding: raise it"
+            )
         if self.needs_horizon and horizon is None:
             raise InputError(f"{type(self).__name__} needs the horizon: pass horizon=")
 

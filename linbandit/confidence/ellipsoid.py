@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from linbandit.confidence.base import Band, BandSet
-from linbandit.confidence.proxies import range_proxy, sharp_proxy
+from linbandit.confidence.proxies import LEAST_DEVIATION, range_proxy, sharp_proxy
 from linbandit.ridge import Ridge
 from linbandit_envs.arrays import Floats, Ints, kernel
 from linbandit_envs.assumptions import Assumptions
@@ -22,6 +22,12 @@ class RidgeSet(BandSet):
     def __init__(self, delta: float = 0.05, ridge: float | None = None) -> None:
         super().__init__(delta)
         self.ridge = None if ridge is None else positive("ridge", ridge)
+
+    def check(self, assumptions: Assumptions, horizon: int | None) -> None:
+        super().check(assumptions, horizon)
+        least = (LEAST_DEVIATION * assumptions.arm_norm) ** 2
+        if self.ridge is not None and self.ridge < least:
+            raise InputError(f"ridge = {self.ridge:g} is lost in rounding: with these arms, the least is {least:.3g}")
 
     def default_ridge(self) -> float:
         """R²/M², which does not depend on the units of rewards and follows those of features."""

@@ -7,6 +7,7 @@ from linbandit_envs.assumptions import Assumptions
 from linbandit_envs.sub_gaussian import kearns_saul
 
 LEAST_VARIANCE = 1e-12  # as a fraction of B²; any larger variance is valid too
+LEAST_DEVIATION = 1e-10  # as a fraction of ML; with less noise, intervals would shrink to the means' rounding error
 
 
 def range_proxy(assumptions: Assumptions) -> float:
@@ -20,16 +21,18 @@ def range_proxy(assumptions: Assumptions) -> float:
 
 def sharp_proxy(assumptions: Assumptions) -> float:
     """The least of the range value, the declared constant and Kearns and Saul's."""
-    proxy = min(range_proxy(assumptions), assumptions.sub_gaussian or math.inf)
+    declared = max(assumptions.sub_gaussian or math.inf, LEAST_DEVIATION * assumptions.mean_bound)
+    proxy = min(range_proxy(assumptions), declared)
     if assumptions.variance is None or assumptions.bound == math.inf:
         return proxy
     return min(proxy, kearns_saul(clipped_variance(assumptions), assumptions.bound))
 
 
 def clipped_variance(assumptions: Assumptions) -> float:
-    """The declared variance within [1e-12·B², R_range²], or that upper end if none is declared."""
+    """The declared variance between a tiny floor and R_range², or that upper end if none is declared."""
     scale, ceiling = assumptions.bound, range_proxy(assumptions) ** 2
     floor = LEAST_VARIANCE * (ceiling if scale == math.inf else scale**2)
+    floor = max(floor, (LEAST_DEVIATION * assumptions.mean_bound) ** 2)
     return ceiling if assumptions.variance is None else min(max(assumptions.variance, floor), ceiling)
 
 

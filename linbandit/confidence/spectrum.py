@@ -13,6 +13,7 @@ from linbandit_envs.errors import flag
 COST_SLACK, FLOOR_SLACK = 0.012, 0.015
 # Runs that are nearly due are refreshed together on these rounds, which saves many small calls.
 GATHER_EVERY, NEARLY_DUE = 64, 0.75
+TINY_RIDGE = 1e-8  # as a fraction of L²; below it, updating ‖A⁻¹x‖² in place loses accuracy
 
 # Rows of `held`, which is (row, level, run).
 COST, PER_LOG_DET, PER_ROUND, RISE_LOG_DET, RISE_ROUNDS, LOG_DET, COUNT = range(7)
@@ -40,6 +41,8 @@ class SpectralSet(RidgeSet):
 
     def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
         super().reset(assumptions, runs, horizon)
+        if self.state.lam < TINY_RIDGE * assumptions.arm_norm**2:
+            self.state.reproject_every = 1
         self.cost = np.empty((self.levels, runs))
         self._held = np.empty((7, self.levels, runs))
         self._due = np.arange(runs)

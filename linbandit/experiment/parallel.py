@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import cloudpickle
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from linbandit.experiment.fingerprint import code_digest, user_modules
 from linbandit.experiment.loop import Job, Piece

@@ -28,7 +28,7 @@ SHARED: dict[str, Any] = {
     "assumptions": {},
 }
 SWEPT_SETTINGS = ("horizon", "delta")  # a grid may vary these beside the environment's keywords
-RESERVED = ("environment", "agent", "run", "regret", "simple_regret", "escaped", "guarantee", "folder")
+RESERVED = ("environment", "agent", "run", "regret", "simple_regret", "escaped", "guarantee", "assumes", "folder")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -88,7 +88,7 @@ def _tidy(cells: Iterable[tuple[dict[str, Any], str, Results]]) -> pd.DataFrame:
     for columns, name, results in cells:
         hashable = {key: str(value) if isinstance(value, list | dict) else value for key, value in columns.items()}
         for label, regret in results.regret.items():
-            heads.append(hashable | {"folder": name, "agent": label, "guarantee": results.agents[label]["guarantee"]})
+            heads.append(hashable | {"folder": name, "agent": label} | results.claims(label))
             counts.append(len(regret))
             first = results.first_escape[label]
             escaped = np.full(len(regret), np.nan) if first is None else first > 0
@@ -96,7 +96,7 @@ def _tidy(cells: Iterable[tuple[dict[str, Any], str, Results]]) -> pd.DataFrame:
                 np.array([np.arange(len(regret)), regret[:, -1], results.simple_regret[label][:, -1], escaped])
             )
     table = pd.DataFrame(heads)
-    last = ["folder", "agent", "guarantee"]
+    last = ["folder", "agent", "guarantee", "assumes"]
     table = table[[*table.columns.drop(last), *last]].iloc[np.repeat(np.arange(len(heads)), counts)]
     run, regret, simple_regret, escaped = np.concatenate(parts, axis=1)
     return table.reset_index(drop=True).assign(

@@ -101,26 +101,27 @@ class Ridge:
 
     def update(self, actions: Ints, rewards: Floats, weights: Floats | None = None) -> None:
         """Add the arm `actions[i]` and its reward to run i."""
-        work = self._work
-        if weights is None:
-            weights = self._unit_weights
+        factor, work, log_det, residual = self._factor, self._work, self.log_det, self.residual_sum
+        rewards = np.ascontiguousarray(rewards, np.float64)
+        weights = self._unit_weights if weights is None else np.ascontiguousarray(weights, np.float64)
+        self.count += 1
         if self.fixed:
-            kernels.gather_fixed(self._lanes, actions, work)
+            lanes = self._lanes
+            drifted = kernels.update_fixed(
+                factor, work, log_det, residual, rewards, weights, actions, lanes, self.mean, self.root, self.count
+            )
         else:
             kernels.gather_fresh(self._columns, actions, work)
-        drifted = kernels.absorb(self._factor, work, self.log_det, self.residual_sum, rewards, weights)
-        self.count += 1
+            kernels.absorb(factor, work, log_det, residual, rewards, weights)
         if self._gram is not None:
             kernels.add_outer(self._gram, work, weights)
         if not self.fixed:
             return
+        if self.norms:
+            kernels.shift_norms(factor, work, lanes, self.z_square)
         if self.count % self.reproject_every == 0:
             self._project(self._every_run)
-            return
-        kernels.shift(work, self._lanes, self.mean, self.root, self.count % 2 == 0)
-        if self.norms:
-            kernels.shift_norms(self._factor, work, self._lanes, self.z_square)
-        if drifted:
+        elif drifted:
             self._project(np.flatnonzero(work[:, 3 * self.dimension + kernels.GROWTH] > kernels.GROWTH_LIMIT))
 
     def fit(self, features: Floats, rewards: Floats) -> None:

@@ -2,7 +2,7 @@
 
 factor: (blocks, d(d + 1)/2, WIDTH). Row j of T starts at `_row(j)`, with Dⱼ in place of its diagonal 1.
 work: (blocks, 3d + SCALARS, WIDTH). θ̂, the pulled arm x, z = A⁻¹x before the update, and the scalars named below.
-lanes: (arms/4, blocks, d, 4, WIDTH) fixed arms, in the order that `shift` reads them.
+lanes: (arms/4, blocks, d, 4, WIDTH) fixed arms, in the order that `_shift` reads them.
 columns: (runs, d, arms) arms of either kind.
 """
 
@@ -43,8 +43,8 @@ def interleave(columns: Floats, lanes: Floats) -> None:
                 lanes[k // 4, r // WIDTH, j, k % 4, r % WIDTH] = columns[r, j, k]
 
 
-@kernel
-def gather_fixed(lanes: Floats, actions: Ints, work: Floats) -> None:
+@inlined
+def _gather_fixed(lanes: Floats, actions: Ints, work: Floats) -> None:
     _, blocks, d = lanes.shape[:3]
     entries, starts = lanes.reshape(-1), np.zeros(WIDTH, np.uint64)
     for b in range(blocks):
@@ -143,8 +143,8 @@ def _four_dots(lanes: Floats, group: int, b: int, vectors: Floats, first: int) -
     return one, two, three, four
 
 
-@kernel
-def shift(work: Floats, lanes: Floats, mean: Floats, root: Floats, backwards: bool) -> None:
+@inlined
+def _shift(work: Floats, lanes: Floats, mean: Floats, root: Floats, backwards: bool) -> None:
     """With c = ⟨arm, z⟩, an arm's mean gains STEP·c and its xᵀA⁻¹x loses GAIN·c².
 
     Going `backwards` in every other round starts with the arms that are still in cache.
@@ -161,6 +161,27 @@ def shift(work: Floats, lanes: Floats, mean: Floats, root: Floats, backwards: bo
                     store(mean, at, fma(step, c, load(mean, at)))
                     old = load(root, at)
                     store(root, at, math.sqrt(abs(old * old - gain * c * c)))
+
+
+@kernel
+def update_fixed(
+    factor: Floats,
+    work: Floats,
+    log_det: Floats,
+    residual: Floats,
+    rewards: Floats,
+    weights: Floats,
+    actions: Ints,
+    lanes: Floats,
+    mean: Floats,
+    root: Floats,
+    count: int,
+) -> bool:
+    """The three steps of a round with fixed arms, for the price of one call from Python."""
+    _gather_fixed(lanes, actions, work)
+    drifted = absorb(factor, work, log_det, residual, rewards, weights)
+    _shift(work, lanes, mean, root, count % 2 == 0)
+    return drifted
 
 
 @kernel

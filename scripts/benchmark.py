@@ -127,28 +127,31 @@ def between_sets() -> list[list[str]]:
     return [["time, relative", "d=5, fixed", "d=20, fixed", "d=5, fresh"], *rows]
 
 
-def command(*arguments: object, cache: str | None = None) -> list[str]:
-    """Seconds and peak megabytes of the command line, in a new process that may use every core."""
+# A child's peak memory counts its parent's, so a small process in between does the measuring.
+MEASURE = f"""
+import os, resource, subprocess, sys, time
+os.sched_setaffinity(0, {CORES})
+started = time.perf_counter()
+subprocess.run([sys.executable, "-m", "linbandit", *sys.argv[1:]], capture_output=True, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def command(line: str, **variables: str) -> list[str]:
+    """Seconds and peak megabytes of a command, in an empty folder."""
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            ["taskset", "-c", ",".join(map(str, CORES)), sys.executable, "-m", "linbandit", *map(str, arguments)],
-            cwd=folder,
-            env=os.environ | ({"NUMBA_CACHE_DIR": cache} if cache else {}),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise RuntimeError(f"linbandit {arguments} failed")
-        return [number(time.perf_counter() - started), f"{usage.ru_maxrss / 1024:.0f}"]
+        arguments = [sys.executable, "-c", MEASURE, *line.split()]
+        output = subprocess.check_output(arguments, cwd=folder, env=os.environ | variables)
+    return [number(float(value)) for value in output.split()]
 
 
 def commands() -> list[list[str]]:
     rows = [["linbandit …", "seconds", "peak MB"]]
     with tempfile.TemporaryDirectory() as cache:
         for state in ("compiling", "cached"):
-            rows.append([f"compare --horizon 3000 ({state})", *command("compare", "--horizon", 3000, cache=cache)])
+            rows.append(
+                [f"compare --horizon 3000 ({state})", *command("compare --horizon 3000", NUMBA_CACHE_DIR=cache)]
+            )
     one, wide = "compare --agents abbasi-yadkori", "--set dimension=20 --set arms=100"
     for line in [
         "--help",
@@ -160,7 +163,7 @@ def commands() -> list[list[str]]:
         f"{one} --set dimension=100 --set arms=1000 --runs 1000 --horizon 200",
         "audit --sets weighted-bernstein",
     ]:
-        rows.append([line, *command(*line.split())])
+        rows.append([line, *command(line)])
     return rows
 
 

@@ -45,6 +45,13 @@ def test_a_folder_describes_itself_and_loads_whole(tmp_path):
     assert summary["regret_mean"][1] == pytest.approx(results.regret["losan"][:, -1].mean())
 
 
+def test_a_folder_of_format_1_loads_whole():
+    folder = ROOT / "tests/data/format-1"
+    results = lb.load(folder)
+    pd.testing.assert_frame_equal(results.curves(), pd.read_csv(folder / "curves.csv"), check_dtype=False)
+    assert results.escaped["uniform"] is None and results.escaped["losan"].tolist() == [False, False]
+
+
 def test_adding_agents_or_runs_computes_only_what_is_new(tmp_path, computed):
     lb.compare(SPHERE, AGENTS[:2], horizon=100, runs=3, out=tmp_path)
     computed.clear()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats
+from linbandit_envs.arrays import Floats, kernel
 from linbandit_envs.errors import InputError, float_array, positive, unknown
 from linbandit_envs.sub_gaussian import discrete_constant, kearns_saul
 
@@ -55,9 +55,15 @@ class ConstantVariance(NoiseLaw):
         }
 
 
-def _spike(uniforms: Floats, variance: Floats | float, bound: float) -> Floats:
-    noise = np.full(len(uniforms), variance / bound)
-    noise[uniforms < variance / (bound**2 + variance)] = -bound
+@kernel
+def _spike(uniforms: Floats, variances: Floats, bound: float) -> Floats:
+    """`variances` has an entry for each draw, or one for all."""
+    noise, each = np.empty(len(uniforms)), len(uniforms) // len(variances)
+    for index in range(len(variances)):
+        rate, usual = variances[index] / (bound**2 + variances[index]), variances[index] / bound
+        draws, out = uniforms[index * each :], noise[index * each :]
+        for i in range(each):
+            out[i] = -bound if draws[i] < rate else usual
     return noise
 
 
@@ -68,7 +74,7 @@ class Spike(ConstantVariance):
         return kearns_saul(self.sigma**2, self.bound)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return _spike(rng.random(count), self.sigma**2, self.bound)
+        return _spike(rng.random(count), np.array([self.sigma**2]), self.bound)
 
 
 class UpwardSpike(Spike):
@@ -183,7 +189,7 @@ class ArmDependentSpike(Spike):
         return rng.random(count)
 
     def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:
-        return means + _spike(draws, (self.sigma * self.scale(arms)) ** 2, self.bound)
+        return means + _spike(draws, np.ravel(self.sigma * self.scale(arms)) ** 2, self.bound)
 
 
 class Resampled(NoiseLaw):

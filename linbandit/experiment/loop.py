@@ -11,11 +11,11 @@ import numpy as np
 
 from linbandit.agents.base import Agent
 from linbandit.experiment.source import Source, World
-from linbandit_envs.arrays import Floats, Ints, kernel
+from linbandit_envs.arrays import Floats, Ints, inlined, kernel
 from linbandit_envs.assumptions import ROUNDING, Assumptions
 from linbandit_envs.batch import Offer, check_actions
 from linbandit_envs.errors import AssumptionError, InputError
-from linbandit_envs.simd import WIDTH, aligned, fma, lane, load, some, splat, where
+from linbandit_envs.simd import aligned
 
 ESCAPE_TOLERANCE = 1e-12  # as a fraction of ML; it only absorbs rounding
 Piece = dict[str, Any]  # arrays whose first axis is the runs
@@ -59,6 +59,8 @@ class Player:
         self.agent.start(setting.told, seeds, setting.horizon)
         self.regret = np.zeros(len(runs))
         self.first_escape = np.zeros(len(runs), np.int64)
+        self._tolerance = aligned(len(runs))
+        self._tolerance[:] = ESCAPE_TOLERANCE * setting.source.assumptions.mean_bound
         self.truth = aligned(setting.source.arms, len(runs))
         self.curves: dict[str, list[Floats]] = {}
         self.seconds = 0.0
@@ -75,7 +77,6 @@ class Player:
         started = time.perf_counter()
         agent, setting, fixed = self.agent, self.setting, world.fixed
         low, high, bound = setting.source.assumptions.reward_tolerance()
-        tolerance = ESCAPE_TOLERANCE * setting.source.assumptions.mean_bound
         shape, arms = self.regret.shape, setting.source.arms
         for ahead, t in enumerate(range(world.round + 1, world.round + rounds + 1)):
             if not fixed or t == 1:
@@ -89,7 +90,7 @@ class Player:
                 actions = check_actions(actions, len(self.runs), arms)  # `pull` checks the range of the others
             if setting.coverage and agent.band is not None:
                 centre, spread, radius = agent.band
-                _find_escapes(centre, spread, radius, self.truth, tolerance, t, self.first_escape)
+                _find_escapes(centre, spread, radius, self.truth, self._tolerance, t, self.first_escape)
             rewards = world.pull(ahead, offer, actions)
             run = _settle(offer.means, offer.best, actions, rewards, low, high, bound, self.regret)
             if run >= 0:
@@ -182,17 +183,22 @@ def _settle(
     return -1
 
 
+@inlined
+def _outside(centre: Floats, spread: Floats, radius: Floats, truth: Floats, tolerance: Floats, k: int, r: int) -> bool:
+    return not abs(centre[k, r] - truth[k, r]) <= radius[r] * spread[k, r] + tolerance[r]
+
+
 @kernel
 def _find_escapes(
-    centre: Floats, spread: Floats, radius: Floats, truth: Floats, tolerance: float, t: int, first_escape: Ints
+    centre: Floats, spread: Floats, radius: Floats, truth: Floats, tolerance: Floats, t: int, first_escape: Ints
 ) -> None:
+    """Once a run has escaped, its `tolerance` is infinite, which spares the second, slow pass."""
     arms, runs = truth.shape
-    for first in range(0, runs, WIDTH):
-        scale, outside = load(radius, (first,)), splat(0.0)
-        for k in range(arms):
-            error = abs(load(centre, (k, first)) - load(truth, (k, first)))
-            outside = where(error <= fma(scale, load(spread, (k, first)), tolerance), outside, 1.0)
-        if some(outside > 0.0):
-            for r in range(first, min(first + WIDTH, runs)):
-                if lane(outside, r - first) and not first_escape[r]:
-                    first_escape[r] = t
+    found = False
+    for k in range(arms):
+        for r in range(runs):
+            found |= _outside(centre, spread, radius, truth, tolerance, k, r)
+    for k in range(arms if found else 0):
+        for r in range(runs):
+            if not first_escape[r] and _outside(centre, spread, radius, truth, tolerance, k, r):
+                first_escape[r], tolerance[r] = t, math.inf

@@ -41,15 +41,16 @@ def regret_table(table: pd.DataFrame, environments: Sequence[str]) -> str:
     least = table[table["guarantee"]].groupby(["environment", "agent"])["regret"].mean().groupby("environment").min()
     escapes = table.groupby(["environment", "agent"])["escaped"].sum()
 
-    def cell(environment: str, agent: str) -> str:
+    def cell(environment: str, agent: str, sure: bool) -> str:
         if (environment, agent) not in means:
             return "-"
         mean, count = means[environment, agent], escapes[environment, agent]
-        return (f"**{number(mean)}**" if mean == least[environment] else number(mean)) + f" ({count})" * bool(count)
+        text = f"**{number(mean)}**" if sure and mean == least[environment] else number(mean)
+        return text + f" ({count})" * bool(count)
 
     rows = [
         [f"`{agent}`" + " †" * (not sure) + " ‡" * (agent == "adaptive-bernstein")]
-        + [cell(environment, agent) for environment in environments]
+        + [cell(environment, agent, sure) for environment in environments]
         for agent, sure in table.groupby("agent", sort=False)["guarantee"].all().items()
     ]
     return markdown(["set", *environments], rows)

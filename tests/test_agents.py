@@ -90,6 +90,14 @@ def test_bad_input_changes_nothing(method, arguments, message):
     np.testing.assert_array_equal(agent.intervals(), twin.intervals())
 
 
+def test_a_reward_that_the_bounds_rule_out_is_refused():
+    agent = lb.agent("losan")
+    agent.reset(KNOWN)
+    agent.update(np.eye(3)[0], 2.0)
+    with pytest.raises(lb.AssumptionError, match=r"outside \[-2, 2\]"):
+        agent.update(np.eye(3)[0], 2.01)
+
+
 def test_rarely_switching_switches_logarithmically_often():
     record = {"switches": lambda agent: agent.switches, "log_det": lambda agent: agent.confidence_set.state.log_det}
     found = lb.compare(SPHERE, ["rarely-switching"], horizon=3000, runs=4, record=record)

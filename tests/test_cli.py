@@ -8,7 +8,9 @@ from linbandit.confidence.names import BUILT_IN
 
 
 def test_compare_prints_a_table_and_writes_its_files(cli, tmp_path):
-    flags = "--set sigma=0.2 --agents losan bernstein:epsilon=0.5,nu=0.5 greedy --horizon 1e2 --runs 32 --out out"
+    flags = (
+        "--set sigma=0.2 --agents losan bernstein:epsilon=0.5,nu=0.5 --agents greedy --horizon 1e2 --runs 32 --out out"
+    )
     status, output, progress = cli("compare", *flags.split())
     assert status == 0 and "100%" in progress
     assert "bernstein:epsilon=0.5,nu=0.5" in output and "greedy †" in output

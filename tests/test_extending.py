@@ -75,6 +75,61 @@ def test_a_wrapped_built_in_environment_gives_the_native_runs():
     np.testing.assert_allclose(wrapped.regret["losan"], native.regret["losan"])
 
 
+def test_single_precision_arms_and_a_wrapped_id_of_your_own_work_with_jobs():
+    lb.register("tests/Copy-v0", "linbandit_envs.sphere:Sphere", sigma=0.3)
+
+    def make():
+        env = gym.make("tests/Copy-v0")
+        return gym.wrappers.TransformObservation(env, lambda arms: arms.astype(np.float32), env.observation_space)
+
+    assert lb.compare(make, ["losan"], horizon=100, runs=4, jobs=2).regret["losan"].all(axis=0)[-1]
+
+
+def test_escapes_of_a_proved_set_point_to_the_environment():
+    halved = lb.compare(
+        lambda: gym.wrappers.TransformReward(gym.make(SPHERE, noise="uniform"), lambda y: y / 2),
+        ["losan-sharp"],
+        horizon=100,
+        runs=8,
+    )
+    assert "check_env" in repr(halved) and "check_env" not in repr(lb.compare(horizon=100, runs=8))
+
+
+def test_files_read_while_drawing_and_unseeded_draws_are_noticed(tmp_path):
+    class FromFile(lb.LinearBandit):
+        def __init__(self, seeded=True):
+            super().__init__(dimension=2, arms=2, noise=lb.noise_law())
+            self.seeded = seeded
+
+        def draw_theta(self, rng):
+            return lb.unit_vectors(rng if self.seeded else np.random.default_rng(), 2)
+
+        def draw_arms(self, rng, shape):
+            return np.load(tmp_path / "arms.npy")
+
+    np.save(tmp_path / "arms.npy", np.eye(2))
+    for _ in range(2):
+        lb.compare(FromFile, ["losan"], horizon=9, runs=2, out=tmp_path / "out")
+    np.save(tmp_path / "arms.npy", -np.eye(2))
+    with pytest.raises(lb.InputError, match="other settings"):
+        lb.compare(FromFile, ["losan"], horizon=9, runs=2, out=tmp_path / "out")
+    with pytest.warns(UserWarning, match="ignores its seed"):
+        lb.compare(FromFile, ["losan"], horizon=9, runs=2, env_kwargs={"seeded": False})
+
+
+def test_a_radius_with_its_own_constructor_still_gets_delta():
+    class Scaled(lb.RadiusProvider):
+        def __init__(self, c=1.0):
+            self.c = c
+
+        def radius(self, ridge):
+            return self.c * self.delta
+
+    lb.register_set("scaled", Scaled)
+    results = lb.compare(SPHERE, ["scaled:c=3"], delta=0.2, horizon=1, runs=1)
+    assert results.width["scaled:c=3"].item() == pytest.approx(0.6)
+
+
 def test_a_wrapper_that_changes_rewards_is_not_bypassed():
     with pytest.raises(lb.AssumptionError, match="noise"):
         lb.compare(lambda: gym.wrappers.TransformReward(gym.make(SPHERE), lambda y: y + 5), ["losan"], horizon=9)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import KNOWN, regression
 from scipy import stats
@@ -166,6 +167,15 @@ def test_noiseless_data_are_covered_despite_rounding(name):
         assert (lower < theta).all() and (theta < upper).all()
     with pytest.raises(lb.InputError, match="lost in rounding"):
         lb.intervals(name, features, features @ theta, known.replace({"noise_bound": 1e-15}))
+
+
+def test_tables_whose_labels_disagree_are_refused():
+    table, rewards = pd.DataFrame(FEATURES, columns=list("abc")), pd.Series(REWARDS)
+    np.testing.assert_array_equal(ends("losan", table, rewards, at=table[:4]), ends("losan")[:, :4])
+    with pytest.raises(lb.InputError, match="columns"):
+        ends("losan", table, rewards, at=table[list("bac")])
+    with pytest.raises(lb.InputError, match="index"):
+        ends("losan", table[::-1], rewards)
 
 
 def test_an_autoregression_is_covered_in_every_round():

@@ -67,6 +67,10 @@ def test_doubtful_files_are_refused_with_the_cause(read, text, message):
         read(text)
 
 
+def test_a_cell_that_spells_the_target_is_not_the_header(read):
+    assert read(",kind,net gain\n0,net gain,1\n1,loss,2\n", features="kind").target.tolist() == [1, 2]
+
+
 def test_categories_that_look_the_same_are_one(read):
     text = "site,net gain\nNice,1\nS\u00e3o Paulo,2\nSa\u0303o Paulo,3\nS\u00e3o\u00a0Paulo ,4\n"
     assert read(text).features.tolist() == [[0], [1], [1], [1]]

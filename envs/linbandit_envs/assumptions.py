@@ -20,7 +20,8 @@ from linbandit_envs.errors import (
     unknown,
 )
 
-ROUNDING = 1e-9  # a value may pass its declared bound by this fraction
+ROUNDING = 4e-7  # a value may pass its declared bound by this fraction, which admits single precision
+SAME_BOUND = 1e-9  # declared bounds that differ by this fraction are the same
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Assumptions:
                 object.__setattr__(self, field.name, checks[field.name](field.name, value))
         if self.bound == math.inf and self.sub_gaussian is None:
             raise InputError("something must bound the noise: give noise_bound, reward_range or sub_gaussian")
-        if self.variance is not None and self.variance > self.bound**2 * (1 + ROUNDING):
+        if self.variance is not None and self.variance > self.bound**2 * (1 + SAME_BOUND):
             raise InputError(f"variance {self.variance:g} is above the squared noise bound {self.bound**2:g}")
 
     @property
@@ -104,7 +105,7 @@ class Assumptions:
             (variance, other.variance),
         ]
         return (
-            all(told is None or known <= told * (1 + ROUNDING) for known, told in known_and_told)
+            all(told is None or known <= told * (1 + SAME_BOUND) for known, told in known_and_told)
             and self.constant_variance >= other.constant_variance
             and other.reward_limits[0] <= low
             and high <= other.reward_limits[1]
@@ -113,7 +114,9 @@ class Assumptions:
     def reward_tolerance(self) -> tuple[float, float, float]:
         """The least and greatest reward and the greatest |noise| that the checks accept."""
         low, high = self.reward_limits
-        slack = ROUNDING * (self.bound if self.bound < math.inf else 0) + 1e-14 * self.mean_bound
+        if self.bound == math.inf:
+            return low, high, self.bound
+        slack = min(ROUNDING * (self.bound + self.mean_bound), 1e-4 * self.bound) + 1e-14 * self.mean_bound
         return low - slack, high + slack, self.bound + slack
 
     def check_arms(self, arms: Floats) -> None:

@@ -12,7 +12,7 @@ from linbandit_envs.arrays import Floats, Ints
 from linbandit_envs.errors import InputError
 
 # A cell that starts like this was meant as a number, even if a unit, a typo or a date follows.
-_NUMBER_LIKE = re.compile(r"[-+−(<>~'$€£¥\s]*[.,]?\d")
+NUMBER_LIKE = re.compile(r"[-+−(<>~'$€£¥\s]*[.,]?\d")
 _AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may have a decimal mark or a thousands mark
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
 _TRUTH = {"true": "1", "false": "0"}
@@ -37,7 +37,7 @@ class Column:
         """One number is enough: a column of numbers and text is an error unless it is declared categorical."""
         if self.plain is not None:
             return True
-        return any(_NUMBER_LIKE.match(cell) for cell in set(self.cells))
+        return any(NUMBER_LIKE.match(cell) for cell in set(self.cells))
 
     def numbers(self, mark: str) -> Floats:
         if self.plain is not None and (mark == "." or "." not in "".join(self.cells)):

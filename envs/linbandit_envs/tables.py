@@ -11,7 +11,7 @@ import numpy as np
 
 from linbandit_envs.arrays import Floats, Ints
 from linbandit_envs.batch import MAX_DIMENSION
-from linbandit_envs.cells import Column, decimal_mark, tidy
+from linbandit_envs.cells import NUMBER_LIKE, Column, decimal_mark, tidy
 from linbandit_envs.errors import InputError, unknown
 
 DELIMITERS = ",;\t|"
@@ -99,13 +99,14 @@ def _find_header(text: str, target: str) -> tuple[str, int]:
         for row, record in enumerate(records):
             filled = [cell.strip() for cell in record if cell.strip()]
             if _key(target) in map(_key, filled):
-                candidates.append((len(filled), -row, -DELIMITERS.index(delimiter)))
+                words = sum(not NUMBER_LIKE.match(cell) for cell in filled)
+                candidates.append((words, len(filled), -row, -DELIMITERS.index(delimiter)))
             if len(filled) > 1:
                 names.update(cell for cell in filled if any(map(str.isalpha, cell)))
     if not candidates:
         nearest = f": {unknown('column', target, sorted(names))}".partition(" (valid")[0] if names else ""
         raise InputError(f"no header in the first {HEADER_WITHIN} rows names the target {target!r}{nearest}")
-    _, row, delimiter_index = max(candidates)
+    *_, row, delimiter_index = max(candidates)
     return DELIMITERS[-delimiter_index], -row
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from linbandit.confidence.base import Band, ConfidenceSet, constructor_repr
 from linbandit_envs.arrays import Floats, Ints, read_only
-from linbandit_envs.assumptions import Assumptions
+from linbandit_envs.assumptions import ROUNDING, Assumptions
 from linbandit_envs.errors import AssumptionError, InputError, float_array, integer, real
 
 
@@ -61,7 +61,9 @@ class Agent:
         self._fixed = False
         self._chosen = np.zeros(1, np.int64)
         self._chosen_contents: bytes | None = None
-        self._least_reward, self._greatest_reward, _ = assumptions.reward_tolerance()
+        low, high, noise = assumptions.reward_tolerance()
+        reach = noise + assumptions.mean_bound * (1 + 3 * ROUNDING)
+        self._least_reward, self._greatest_reward = max(low, -reach), min(high, reach)
 
     def act(self, arms: Any) -> int:
         """The index of the row of `arms`, an (arms, dimension) matrix, to pull."""
@@ -83,7 +85,10 @@ class Agent:
         if not (isinstance(reward, float) and self._least_reward < reward < self._greatest_reward):
             reward = real("reward", reward.item() if isinstance(reward, np.ndarray) and reward.ndim == 0 else reward)
             if not self._least_reward <= reward <= self._greatest_reward:
-                raise AssumptionError(f"reward {reward!r} is outside reward_range = {self.assumptions.reward_range}")
+                raise AssumptionError(
+                    f"reward {reward!r} is outside [{self._least_reward:.4g}, {self._greatest_reward:.4g}], which is "
+                    "all that reward_range, noise_bound, theta_norm and arm_norm allow"
+                )
         dimension = self.assumptions.dimension
         if not _is_plain(arm, 1, dimension) or arm.tobytes() != self._chosen_contents:
             self._offer_single(float_array("arm", arm, (dimension,))[None])

@@ -135,9 +135,15 @@ class Results:
     def _notes(self) -> list[str]:
         marks = "".join(map(self.marks, self.agents))
         escape = "A run escapes if any arm's true mean ever leaves its interval. The rate's bound is exact, at 95%."
-        return [escape] * self.settings["coverage"] + [
-            f"{key} {note}" for key, note in FOOTNOTES.items() if key in marks
+        alarms = [
+            f"{label!r} escaped far more often than δ allows. Are the assumptions true? Try lb.check_env."
+            for label, escaped in self.escaped.items()
+            if escaped is not None
+            and self.agents[label]["guarantee"]
+            and 1 - rate_limit((~escaped).sum(), len(escaped), 1 - 1e-4) > (self.agents[label]["delta"] or 1)
         ]
+        footnotes = [f"{key} {note}" for key, note in FOOTNOTES.items() if key in marks]
+        return [escape] * self.settings["coverage"] + footnotes + alarms
 
     def _other_curves(self, label: str) -> dict[str, Floats]:
         width = self.width[label]

@@ -22,6 +22,7 @@ def paired_ratio(results: Results, agent: str, other: str, level: float = LEVEL)
 
 def regret_quantiles(results: Results, quantiles: tuple[float, ...] = (0.05, 0.25, 0.5, 0.75, 0.95)) -> pd.DataFrame:
     """Quantiles over runs of the final regret, with a row for each agent."""
+    quantiles = tuple(np.ravel(quantiles).tolist())
     rows = {label: np.quantile(regret[:, -1], quantiles) for label, regret in results.regret.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=list(quantiles)).rename_axis("agent")
 

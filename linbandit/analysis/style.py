@@ -82,9 +82,11 @@ def footnotes(marks: Iterable[str]) -> list[str]:
 
 
 def add_legend(ax: Axes, handles: Sequence[Artist], texts: Sequence[str]) -> Legend:
-    """Beside the axes, where it hides no data."""
+    """Beside the axes, where it hides no data, if the figure has a layout that makes room there."""
     lines = sum(text.count("\n") + 1 for text in texts)
     options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False, "handlelength": 3.2}
+    if ax.figure.figure.get_layout_engine() is None:
+        options |= {"loc": "best", "bbox_to_anchor": None, "frameon": True}
     legend = ax.legend(handles, ["-"] * len(texts), fontsize=min(9, max(5, 190 / lines)), **options)
     for entry, text in zip(legend.get_texts(), texts, strict=True):
         entry.set_text(text)  # set afterwards, since matplotlib drops labels that start with an underscore

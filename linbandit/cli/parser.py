@@ -18,6 +18,14 @@ class Parser(argparse.ArgumentParser):
         return arguments
 
 
+class Extend(argparse.Action):
+    """A list option that may be repeated. Unlike argparse's own, it replaces the default."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, values if earlier is self.default else [*earlier, *values])
+
+
 def count(text: str) -> int:
     """A whole number, also as 1e6."""
     if not text.lstrip("-").isdecimal() and float(text).is_integer():
@@ -38,6 +46,8 @@ def build_parser() -> Parser:
             shown = details.get("default")
             if shown not in (None, [], False) or type(shown) is int:
                 help += f" (default: {' '.join(map(str, shown)) if isinstance(shown, tuple) else shown})"
+            if details.get("nargs") == "+":
+                details["action"] = Extend
             options.extend(sub.add_argument(flag, help=help, **details).option_strings)
 
         add("--plugin", "a file that registers environments or sets", metavar="FILE.py", type=Path, **_REPEATED)

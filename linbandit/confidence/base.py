@@ -44,6 +44,7 @@ class ConfidenceSet:
     guarantee: whether it is proved that, with probability 1 − δ, every interval holds in every round.
     """
 
+    delta = 0.05  # for a subclass whose constructor does not call this one
     requires: tuple[str, ...] = ()
     needs_horizon = False
     guarantee = False

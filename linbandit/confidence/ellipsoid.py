@@ -18,6 +18,7 @@ class RidgeSet(BandSet):
     """A set round the ridge estimate. `ridge` is λ, and `state` is the `Ridge`."""
 
     needs_norms = False
+    ridge: float | None = None
 
     def __init__(self, delta: float = 0.05, ridge: float | None = None) -> None:
         super().__init__(delta)

@@ -33,6 +33,10 @@ def intervals(
         raise InputError(f"expected a confidence set or its name, got {confidence_set!r}")
     confidence_set.check(assumptions, 0)
     dimension = assumptions.dimension
+    for axis, name, other in (("columns", "at", at), ("index", "rewards", rewards)):
+        labels = [getattr(table, axis, None) for table in (features, other)]
+        if all(hasattr(each, "equals") for each in labels) and not labels[0].equals(labels[1]):  # type: ignore[union-attr]
+            raise InputError(f"features and {name} differ in their {axis}: align them, or pass plain arrays")
     features = read_only(np.ascontiguousarray(float_array("features", features, (None, dimension))))
     rewards = np.array(float_array("rewards", rewards, (len(features),)))
     at = np.eye(dimension) if at is None else float_array("at", at, (None, dimension))

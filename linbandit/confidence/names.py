@@ -1,5 +1,6 @@
 """The table of names for confidence sets."""
 
+import inspect
 import re
 from collections.abc import Callable
 from functools import partial
@@ -40,7 +41,7 @@ BUILT_IN = (*SETS, *BASELINES)
 
 
 def register_set(name: str, factory: Callable[..., ConfidenceSet]) -> None:
-    """Name a set for the command line and sweeps. `factory` is its class, or a function that takes `delta=`."""
+    """Name a set for the command line and sweeps. `factory` is its class, or a function that makes one."""
     if not isinstance(name, str) or not re.fullmatch(r"[^:\s]+", name):
         raise InputError(f"a set's name must be text with no spaces or colons, got {name!r}")
     if name in BUILT_IN:
@@ -54,5 +55,8 @@ def confidence_set(name: str, /, **parameters: Any) -> ConfidenceSet:
     """The set called `name`, such as confidence_set("bernstein", delta=0.1, epsilon=0.5)."""
     if name not in SETS:
         raise unknown("confidence set", name, SETS)
+    if "delta" in parameters and not {"delta", "kwargs"} & inspect.signature(SETS[name]).parameters.keys():
+        delta = parameters.pop("delta")  # a user's constructor may take only its own parameters
+        return confidence_set(name, **parameters).with_delta(delta)
     check_keywords(name, SETS[name], parameters)
     return SETS[name](**parameters)

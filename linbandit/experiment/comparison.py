@@ -5,6 +5,7 @@ import importlib.metadata
 import math
 import os
 import platform
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from linbandit.defaults import AGENTS, DELTA, ENV, HORIZON, RUNS
 from linbandit.experiment import batching, store
 from linbandit.experiment.files import plain, slug
 from linbandit.experiment.fingerprint import code_digest, fingerprint
-from linbandit.experiment.loop import Job, Piece, Player, Recorders, Setting, recorded_rounds
+from linbandit.experiment.loop import Job, Piece, Player, Recorders, Setting, recorded_rounds, run_seeds
 from linbandit.experiment.parallel import Workers
 from linbandit.experiment.source import EnvLike, resolve
 from linbandit_envs.errors import InputError, flag, fraction, integer
@@ -95,6 +96,14 @@ class Comparison:
                 except InputError as error:
                     raise InputError(f"{label} cannot run on {setting.source.name}: {error}") from None
         batching.check_memory(setting, list(self.agents.values()), self.runs)
+        first, again = (setting.source.glimpse(run_seeds(setting.seed, 0)[0], setting.horizon) for _ in range(2))
+        self._glimpse = first if first == again else None
+        if self._glimpse is None:
+            warnings.warn(
+                f"{setting.source.name} ignores its seed, so its runs are neither paired nor repeatable: "
+                "draw only from self.np_random, or the rng passed in",
+                stacklevel=3,
+            )
         self.about = {label: self._describe(agent) for label, agent in self.agents.items()}
         self.settings = self._describe_setting()
         self.store: store.Store | None = None
@@ -108,7 +117,7 @@ class Comparison:
             made = source.origin if source.native is not None else [source.origin, source.origin()]  # type: ignore[operator]
             packages = ("linbandit", "numpy", "scipy", "numba", "gymnasium")
             self.settings |= {
-                "environment_digest": fingerprint([source.name, made]),
+                "environment_digest": fingerprint([source.name, made, self._glimpse]),
                 "record_digest": fingerprint(self.setting.record),
                 "code_digest": code_digest(),
                 "versions": {"python": platform.python_version()}

@@ -1,6 +1,7 @@
 """Whatever the user called an environment, resolved into something that a worker can run without a registry."""
 
 import dataclasses
+import hashlib
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -19,6 +20,7 @@ from linbandit_envs.registration import is_native, load
 
 EnvLike = str | EnvSpec | Callable[..., gym.Env[Any, Any]]
 World = Batch | PlainBatch
+GLIMPSED_ROUNDS = 4
 _HARMLESS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
@@ -29,6 +31,7 @@ class Source:
     origin: LinearBandit | Callable[[], gym.Env[Any, Any]]  # a native environment, data and all, or a maker of others
     assumptions: Assumptions
     arms: int
+    spec: EnvSpec | None = None  # of the id that a maker passes to `gym.make`, which a worker has not registered
 
     @property
     def native(self) -> LinearBandit | None:
@@ -37,7 +40,18 @@ class Source:
     def open(self, seeds: Sequence[int], horizon: int) -> World:
         if isinstance(self.origin, LinearBandit):
             return Batch(self.origin, [np.random.default_rng(seed) for seed in seeds])
+        if self.spec is not None:
+            gym.registry[self.spec.id] = self.spec
         return PlainBatch(self.origin, seeds, self.assumptions, self.arms, horizon)
+
+    def glimpse(self, seed: int, horizon: int) -> bytes:
+        """θ*, and the arms and the first arm's rewards in the first few rounds of one run."""
+        world, digest = self.open([seed], horizon), hashlib.sha256()
+        digest.update(world.theta.tobytes() + world.offers.columns.tobytes())
+        for _ in range(min(horizon, GLIMPSED_ROUNDS)):
+            digest.update(world.pull(0, world.offers[world.slot(0)], np.zeros(1, np.int64)).tobytes())
+            world.advance(1)
+        return digest.digest()
 
 
 def resolve(env: EnvLike, keywords: Mapping[str, Any] | None = None) -> Source:
@@ -56,7 +70,10 @@ def resolve(env: EnvLike, keywords: Mapping[str, Any] | None = None) -> Source:
     arms = len(observed_arms(probe.reset(seed=0)[0], None, assumptions.dimension))
     probe.close()
     check_size(arms, assumptions.dimension)
-    return Source(name, keywords, make, assumptions, arms)
+    spec = gym.registry.get(getattr(probe.unwrapped.spec, "id", "")) if callable(env) else None
+    if spec is not None and spec.entry_point is not None:
+        spec = dataclasses.replace(spec, entry_point=load(spec.entry_point))
+    return Source(name, keywords, make, assumptions, arms, spec)
 
 
 def _maker(env: EnvLike, keywords: dict[str, Any]) -> tuple[str, Callable[[], gym.Env[Any, Any]]]:

@@ -82,7 +82,7 @@ def jax_oful(
     """jit(vmap(scan)) in float64, with O(Kd) width updates for fixed arms and float32 draws for fresh ones."""
     import jax
 
-    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
+    jax.config.update("jax_enable_x64", True)
     jnp, random = jax.numpy, jax.random
     batch, arms_last, fused = variant
     axis = 0 if arms_last else 1  # of the features

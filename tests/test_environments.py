@@ -8,7 +8,7 @@ from scipy import special, stats
 import linbandit as lb
 from linbandit.experiment.hard_cases import HARD_CASES
 from linbandit_envs.directions import standard_normals
-from linbandit_envs.noise import LAWS
+from linbandit_envs.noise import LAWS, ArmDependentSpike
 
 CASES = [
     *((SPHERE, {"noise": law, "sigma": 0.3}) for law in LAWS),
@@ -68,6 +68,12 @@ def test_each_law_has_its_variance_and_its_least_sub_gaussian_constant(name, sig
     slopes = np.outer([-1, 1], np.geomspace(0.05, 5, 25)).ravel() / constant
     needed = max(2 * np.log(weights @ np.exp(v * values)) / v**2 for v in slopes)
     assert 0.98 <= needed / constant**2 <= 1.0001
+
+
+def test_a_scale_of_the_wrong_shape_is_an_error():
+    law = ArmDependentSpike(0.1, 1.0, np.abs)  # a value for each feature, not for each arm
+    with pytest.raises(ValueError, match=r"shape|broadcast"):
+        law.rewards(np.full(4, 0.5), np.zeros(4), np.full((4, 3), 0.5))
 
 
 def test_directions_are_uniform():

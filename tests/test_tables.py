@@ -58,6 +58,7 @@ def test_files_as_people_save_them(read, text):
         (CLEAN.replace("net gain", "net gian"), "did you mean 'net gian'"),
         (CLEAN.replace("site", "dose"), "2 columns are called"),
         ("dose;net gain\n1,234;1\n2,500;2\n", "decimal or a thousands mark"),
+        (CLEAN.replace(",", "\t").replace("south", '"south').replace("east", 'east"'), "quote left open"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("dose,net gain\n", "no rows"),
     ],

@@ -65,7 +65,7 @@ class Column:
             text = tidy(cell)
             if text.casefold() in _MISSING and (not text or {c.strip().casefold() for c in self.cells} <= _MISSING):
                 raise self.error(self.cells.index(cell), "marks a missing value")
-            if "\n" in cell.strip() and any(delimiter in text for delimiter in ",;\t|"):
+            if "\n" in cell.strip() and any(delimiter in cell.strip() for delimiter in ",;\t|"):
                 raise self.error(self.cells.index(cell), "spans several rows; is a quote left open?")
             if spellings.setdefault(text.casefold(), text) != text:
                 raise self.error(self.cells.index(cell), f"differs only in case from {spellings[text.casefold()]!r}")

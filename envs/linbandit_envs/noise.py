@@ -56,15 +56,8 @@ class ConstantVariance(NoiseLaw):
 
 
 @kernel
-def _spike(uniforms: Floats, variances: Floats, bound: float) -> Floats:
-    """`variances` has an entry for each draw, or one for all."""
-    noise, each = np.empty(len(uniforms)), len(uniforms) // len(variances)
-    for index in range(len(variances)):
-        rate, usual = variances[index] / (bound**2 + variances[index]), variances[index] / bound
-        draws, out = uniforms[index * each :], noise[index * each :]
-        for i in range(each):
-            out[i] = -bound if draws[i] < rate else usual
-    return noise
+def _spike(uniforms: Floats, variance: Floats | float, bound: float) -> Floats:
+    return np.where(uniforms < variance / (bound**2 + variance), -bound, variance / bound)
 
 
 class Spike(ConstantVariance):
@@ -74,7 +67,7 @@ class Spike(ConstantVariance):
         return kearns_saul(self.sigma**2, self.bound)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return _spike(rng.random(count), np.array([self.sigma**2]), self.bound)
+        return _spike(rng.random(count), self.sigma**2, self.bound)
 
 
 class UpwardSpike(Spike):

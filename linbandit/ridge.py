@@ -113,7 +113,7 @@ class Ridge:
         else:
             kernels.gather_fresh(self._columns, actions, work)
             kernels.absorb(factor, work, log_det, residual, rewards, weights)
-        if self._gram is not None:
+        if self._gram is not None:  # before shift_norms, which overwrites the pulled arm
             kernels.add_outer(self._gram, work, weights)
         if not self.fixed:
             return

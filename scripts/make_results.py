@@ -9,6 +9,7 @@ import pandas as pd
 import linbandit as lb
 from linbandit.analysis.curve_plots import regret_figure
 from linbandit.analysis.estimates import ratio_estimate
+from linbandit.analysis.results import footnote_marks
 from linbandit.analysis.text import interval, number
 from linbandit.experiment.parallel import Workers
 from linbandit.experiment.sweep_file import read_sweep
@@ -48,11 +49,11 @@ def regret_table(table: pd.DataFrame, environments: Sequence[str]) -> str:
         text = f"**{number(mean)}**" if sure and mean == least[environment] else number(mean)
         return text + f" ({count})" * bool(count)
 
-    rows = [
-        [f"`{agent}`" + " †" * (not sure) + " ‡" * (agent == "adaptive-bernstein")]
-        + [cell(environment, agent, sure) for environment in environments]
-        for agent, sure in table.groupby("agent", sort=False)["guarantee"].all().items()
-    ]
+    rows = []
+    for agent, runs in table.groupby("agent", sort=False):
+        sure = runs["guarantee"].all()
+        name = f"`{agent}` {footnote_marks(sure, ' '.join(runs['assumes']))}".strip()
+        rows.append([name, *(cell(environment, agent, sure) for environment in environments)])
     return markdown(["set", *environments], rows)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats, Ints, kernel
+from linbandit_envs.arrays import Floats, Ints, kernel, read_only
 from linbandit_envs.errors import InputError, float_array
 from linbandit_envs.noise import NoiseLaw
 from linbandit_envs.simd import WIDTH, aligned, fma, greatest, load, splat, store, where
@@ -66,9 +66,7 @@ class Offers:
         _store(columns, theta, first_run, self.columns, self.means, self.best, self.longest)
 
     def __getitem__(self, index: int) -> Offer:
-        arms = self.columns[index].swapaxes(1, 2)
-        arms.setflags(write=False)
-        return Offer(arms, self.means[index], self.best[index])
+        return Offer(read_only(self.columns[index].swapaxes(1, 2)), self.means[index], self.best[index])
 
 
 class Batch:

@@ -122,7 +122,8 @@ def where(context: Any, mask: Any, a: Any, b: Any) -> Any:
 def some(context: Any, mask: Any) -> Any:
     """Whether the comparison holds in any lane."""
     bits = ir.IntType(WIDTH)
-    return types.boolean(mask), _lanewise(lambda ir, flags: ir.icmp_unsigned("!=", ir.bitcast(flags, bits), bits(0)))
+    emit = _lanewise(lambda builder, flags: builder.icmp_unsigned("!=", builder.bitcast(flags, bits), bits(0)))
+    return types.boolean(mask), emit
 
 
 @_operation

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy import special
 
-from linbandit.analysis.estimates import LEVEL, rate_limit
+from linbandit.analysis.estimates import LEVEL, rate_floor, rate_limit
 from linbandit.analysis.results import FOOTNOTES, NO_GUARANTEE
 from linbandit.analysis.text import align
 
@@ -28,7 +28,7 @@ class AuditReport:
         table = pd.DataFrame(rows)
         escapes, runs = table["escapes"].to_numpy(), table["runs"].to_numpy()
         table["rate"] = escapes / runs
-        table["rate_low"] = 1 - rate_limit(runs - escapes, runs, (1 + LEVEL) / 2)
+        table["rate_low"] = rate_floor(escapes, runs, (1 + LEVEL) / 2)
         table["rate_high"] = rate_limit(escapes, runs, (1 + LEVEL) / 2)
         table["p_value"] = special.bdtrc(escapes - 1, runs, table["delta"].to_numpy())
         table["failed"] = table["p_value"] * len(table) < SIGNIFICANCE  # Bonferroni

@@ -44,5 +44,10 @@ def ratio_estimate(top: Floats, bottom: Floats, level: float = LEVEL) -> Estimat
 
 
 def rate_limit(events: Any, runs: Any, level: float) -> Any:
-    """The exact (Clopper–Pearson) one-sided upper limit on a rate. The lower one is 1 − that of the non-events."""
+    """The exact (Clopper–Pearson) one-sided upper limit on a rate."""
     return np.where(events < runs, special.betaincinv(events + 1, np.maximum(runs - events, 1), level), 1.0)
+
+
+def rate_floor(events: Any, runs: Any, level: float) -> Any:
+    """The matching lower limit."""
+    return 1 - rate_limit(runs - events, runs, level)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from linbandit.analysis.estimates import LEVEL, rate_limit, ratio_estimate, regret_estimate
+from linbandit.analysis.estimates import LEVEL, rate_floor, rate_limit, ratio_estimate, regret_estimate
 from linbandit.analysis.text import align, interval
 from linbandit_envs.arrays import Bools, Floats, Ints
 from linbandit_envs.errors import unknown
@@ -140,7 +140,7 @@ class Results:
             for label, escaped in self.escaped.items()
             if escaped is not None
             and self.agents[label]["guarantee"]
-            and 1 - rate_limit((~escaped).sum(), len(escaped), 1 - 1e-4) > (self.agents[label]["delta"] or 1)
+            and rate_floor(escaped.sum(), len(escaped), 1 - 1e-4) > (self.agents[label]["delta"] or 1)
         ]
         footnotes = [f"{key} {note}" for key, note in FOOTNOTES.items() if key in marks]
         return [escape] * self.settings["coverage"] + footnotes + alarms

@@ -51,11 +51,15 @@ def register_set(name: str, factory: Callable[..., ConfidenceSet]) -> None:
     SETS[name] = factory
 
 
+def takes_delta(factory: Callable[..., ConfidenceSet]) -> bool:
+    return bool({"delta", "kwargs"} & inspect.signature(factory).parameters.keys())
+
+
 def confidence_set(name: str, /, **parameters: Any) -> ConfidenceSet:
     """The set called `name`, such as confidence_set("bernstein", delta=0.1, epsilon=0.5)."""
     if name not in SETS:
         raise unknown("confidence set", name, SETS)
-    if "delta" in parameters and not {"delta", "kwargs"} & inspect.signature(SETS[name]).parameters.keys():
+    if "delta" in parameters and not takes_delta(SETS[name]):
         delta = parameters.pop("delta")  # a user's constructor may take only its own parameters
         return confidence_set(name, **parameters).with_delta(delta)
     check_keywords(name, SETS[name], parameters)

@@ -30,7 +30,7 @@ class WeightedBernstein(LikelihoodRatioSet):
         return clipped_variance(self.assumptions), sharp_proxy(self.assumptions), False
 
     def strategy(self, learns: bool) -> tuple[float, float]:
-        """The stake k, and the g in the clip's margin, infinite for no clip. They decide regret, but not coverage."""
+        """The stake k, and the factor of σ²/D in the clip's margin, infinite for no clip. Neither affects coverage."""
         if learns:  # a learnt variance starts far too high, and a half stake then loses
             return 1.0, math.inf
         dimension = self.assumptions.dimension

@@ -1,6 +1,5 @@
 """The coverage audit: how often does some arm's true mean leave its interval?"""
 
-import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from linbandit.agents.names import split_name
 from linbandit.agents.oful import OFUL
 from linbandit.analysis.coverage import AuditReport
 from linbandit.confidence.base import Band, ConfidenceSet
-from linbandit.confidence.names import confidence_set
+from linbandit.confidence.names import confidence_set, takes_delta
 from linbandit.defaults import AUDIT_DELTAS, AUDIT_HORIZON, AUDIT_POLICIES, AUDIT_RUNS
 from linbandit.experiment import batching
 from linbandit.experiment.comparison import make_setting
@@ -157,6 +156,6 @@ def _at_deltas(given: SetLike, delta: Any) -> list[ConfidenceSet]:
         if "delta" in parameters:
             return [confidence_set(name, **parameters)]
         return [confidence_set(name, delta=value, **parameters) for value in deltas]
-    if not callable(given) or not {"delta", "kwargs"} & inspect.signature(given).parameters.keys():
+    if not callable(given) or not takes_delta(given):
         raise InputError(f"expected a confidence set, its name, or a class or function that takes delta, got {given!r}")
     return [given(delta=value) for value in deltas]

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 import linbandit as lb
-from linbandit.analysis.curve_plots import regret_figure
 from linbandit.analysis.estimates import ratio_estimate
 from linbandit.analysis.results import footnote_marks
 from linbandit.analysis.text import interval, number
-from linbandit.experiment.parallel import Workers
 from linbandit.experiment.sweep_file import read_sweep
 from linbandit.experiment.sweeps import own_folder, run_sweep
+from linbandit.plots.curves import regret_figure
+from linbandit.runner.parallel import Workers
 
 ROOT = Path(__file__).parent.parent
 PAIRS = [

@@ -8,7 +8,7 @@ from helpers import KNOWN, SPHERE, regression
 
 import linbandit as lb
 from linbandit.confidence.names import BUILT_IN
-from linbandit.experiment.loop import run_seeds
+from linbandit.runner.loop import run_seeds
 
 
 def play(agent, env, arms, rounds):

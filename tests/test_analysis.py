@@ -8,8 +8,8 @@ from helpers import SPHERE
 from scipy import stats
 
 import linbandit as lb
-from linbandit.analysis.style import styles
 from linbandit.confidence.names import BUILT_IN
+from linbandit.plots.style import styles
 
 
 @pytest.fixture(scope="module")

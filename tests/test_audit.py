@@ -3,9 +3,9 @@ from helpers import SPHERE
 from scipy import stats
 
 import linbandit as lb
+from linbandit.auditing.hard_cases import HARD_CASES
 from linbandit.confidence.names import BUILT_IN, SETS
 from linbandit.confidence.printed_theorem import PrintedTheorem
-from linbandit.experiment.hard_cases import HARD_CASES
 
 GUARANTEED = [name for name in BUILT_IN if name in SETS and lb.confidence_set(name).guarantee]
 

@@ -29,7 +29,7 @@ def test_the_sets_rank_as_the_readme_says():
 
 
 def test_regret_and_escapes_agree_with_an_independent_loop():
-    from linbandit.experiment.loop import run_seeds
+    from linbandit.runner.loop import run_seeds
 
     results = lb.compare(SPHERE, ["fixed-radius:alpha=0.95"], horizon=100, runs=12, env_kwargs={"sigma": 0.6})
     firsts = []

@@ -6,7 +6,7 @@ from helpers import SPHERE
 from scipy import special, stats
 
 import linbandit as lb
-from linbandit.experiment.hard_cases import HARD_CASES
+from linbandit.auditing.hard_cases import HARD_CASES
 from linbandit_envs.directions import standard_normals
 from linbandit_envs.noise import LAWS, ArmDependentSpike
 

@@ -5,8 +5,8 @@ from helpers import KNOWN
 from scipy import optimize
 
 import linbandit as lb
-from linbandit.confidence.proxies import local_proxy
-from linbandit_envs.sub_gaussian import discrete_constant, kearns_saul
+from linbandit.theory.proxies import local_proxy
+from linbandit_envs.foundation.sub_gaussian import discrete_constant, kearns_saul
 
 
 @pytest.mark.parametrize("ratio", [1e-12, 1e-6, 0.0025, 0.3, 0.999, 1.0])

@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, SPHERE, assert_same_runs
 
 import linbandit as lb
-from linbandit.experiment.loop import Job
+from linbandit.runner.loop import Job
 
 AGENTS = ["abbasi-yadkori", "losan", "weighted-bernstein"]
 

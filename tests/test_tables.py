@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from sklearn import datasets
 
 import linbandit as lb
-from linbandit_envs.tables import read_regression
+from linbandit_envs.tables.regression import read_regression
 
 TABLE = "linbandit/Table-v0"
 CLEAN = "dose,site,net gain\n1.5,north,0.25\n-2,south,1.75\n1200.25,north,3\n4,east,0.5\n"

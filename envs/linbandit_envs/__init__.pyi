@@ -1,8 +1,8 @@
-from .assumptions import Assumptions as Assumptions
 from .base import LinearBandit as LinearBandit
 from .directions import unit_vectors as unit_vectors
-from .errors import AssumptionError as AssumptionError
-from .errors import InputError as InputError
+from .foundation.assumptions import Assumptions as Assumptions
+from .foundation.errors import AssumptionError as AssumptionError
+from .foundation.errors import InputError as InputError
 from .noise import ArmDependentSpike as ArmDependentSpike
 from .noise import Bernoulli as Bernoulli
 from .noise import NoiseLaw as NoiseLaw

@@ -5,10 +5,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from linbandit_envs.arrays import Floats
-from linbandit_envs.assumptions import ROUNDING, Assumptions
 from linbandit_envs.batch import Batch, check_size
-from linbandit_envs.errors import InputError, flag, integer
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
+from linbandit_envs.foundation.errors import InputError, flag, integer
 from linbandit_envs.noise import NoiseLaw
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats, Ints, kernel, read_only
-from linbandit_envs.errors import InputError, float_array
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel, read_only
+from linbandit_envs.foundation.errors import InputError, float_array
+from linbandit_envs.foundation.simd import WIDTH, aligned, fma, greatest, load, splat, store, where
 from linbandit_envs.noise import NoiseLaw
-from linbandit_envs.simd import WIDTH, aligned, fma, greatest, load, splat, store, where
 
 if TYPE_CHECKING:
     from linbandit_envs.base import LinearBandit

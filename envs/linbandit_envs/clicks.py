@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats
 from linbandit_envs.base import LinearBandit
 from linbandit_envs.directions import unit_vectors
-from linbandit_envs.errors import integer
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.errors import integer
 from linbandit_envs.noise import Bernoulli
 
 LEAST_RATE, GREATEST_RATE = 0.01, 0.1

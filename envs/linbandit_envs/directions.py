@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from linbandit_envs.arrays import Floats, kernel
+from linbandit_envs.foundation.arrays import Floats, kernel
 
 f32 = np.float32
 i32 = np.int32

@@ -1,8 +1,8 @@
 import numpy as np
 
-from linbandit_envs.arrays import Floats
 from linbandit_envs.base import LinearBandit
-from linbandit_envs.errors import InputError, positive
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.errors import InputError, positive
 from linbandit_envs.noise import noise_law
 
 

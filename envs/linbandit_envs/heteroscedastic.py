@@ -1,4 +1,4 @@
-from linbandit_envs.arrays import Floats
+from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.noise import ArmDependentSpike
 from linbandit_envs.sphere import Sphere
 

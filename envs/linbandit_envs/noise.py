@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats, kernel
-from linbandit_envs.errors import InputError, float_array, positive, unknown
-from linbandit_envs.sub_gaussian import discrete_constant, kearns_saul
+from linbandit_envs.foundation.arrays import Floats, kernel
+from linbandit_envs.foundation.errors import InputError, float_array, positive, unknown
+from linbandit_envs.foundation.sub_gaussian import discrete_constant, kearns_saul
 
 
 class NoiseLaw:

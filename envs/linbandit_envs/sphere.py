@@ -1,8 +1,8 @@
 import numpy as np
 
-from linbandit_envs.arrays import Floats
 from linbandit_envs.base import LinearBandit
 from linbandit_envs.directions import unit_vectors
+from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.noise import NoiseLaw, noise_law
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linbandit_envs.arrays import Floats
 from linbandit_envs.base import LinearBandit
-from linbandit_envs.errors import InputError
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.errors import InputError
 from linbandit_envs.noise import Bernoulli, NoiseLaw, Resampled
-from linbandit_envs.tables import read_regression
+from linbandit_envs.tables.regression import read_regression
 
 
 class Table(LinearBandit):

@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
 
-from linbandit_envs.arrays import Bools, Floats
 from linbandit_envs.base import LinearBandit
 from linbandit_envs.batch import Batch
-from linbandit_envs.errors import InputError, integer
+from linbandit_envs.foundation.arrays import Bools, Floats
+from linbandit_envs.foundation.errors import InputError, integer
 
 
 class LinearBanditVector(gym.vector.VectorEnv[Any, Any, Any]):

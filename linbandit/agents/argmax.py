@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from linbandit.confidence.base import Band
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.simd import WIDTH, lane, load, some, splat, where
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.simd import WIDTH, lane, load, some, splat, where
 
 TIE = 1e-12  # scores this close tie, as a fraction of ML: unit arms are equal only up to rounding
 RESERVE = 128  # uniform draws kept ready for each run

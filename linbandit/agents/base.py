@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from linbandit.confidence.base import Band, ConfidenceSet, constructor_repr
-from linbandit_envs.arrays import Floats, Ints, read_only
-from linbandit_envs.assumptions import ROUNDING, Assumptions
-from linbandit_envs.errors import AssumptionError, InputError, float_array, integer, real
+from linbandit_envs.foundation.arrays import Floats, Ints, read_only
+from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
+from linbandit_envs.foundation.errors import AssumptionError, InputError, float_array, integer, real
 
 
 class Agent:

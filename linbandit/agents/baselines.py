@@ -10,11 +10,11 @@ from linbandit.agents.oful import OFUL
 from linbandit.confidence.base import Band, ConfidenceSet
 from linbandit.confidence.ellipsoid import RadiusProvider, RidgeSet
 from linbandit.confidence.heuristic import FixedRadius
-from linbandit.confidence.likelihood_ratio import LikelihoodRatioSet
-from linbandit.ridge import Ridge
-from linbandit_envs.arrays import Floats, Ints
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import InputError, non_negative, positive
+from linbandit.confidence.losan import LikelihoodRatioSet
+from linbandit.estimators.ridge import Ridge
+from linbandit_envs.foundation.arrays import Floats, Ints
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import InputError, non_negative, positive
 
 DRAWS_PER_BLOCK = 1024
 

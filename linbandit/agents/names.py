@@ -8,7 +8,7 @@ from linbandit.agents.base import Agent
 from linbandit.agents.baselines import Greedy, RarelySwitchingOFUL, Thompson, Uniform
 from linbandit.agents.oful import OFUL
 from linbandit.confidence.names import BASELINES, SETS, confidence_set
-from linbandit_envs.errors import InputError, check_keywords, unknown
+from linbandit_envs.foundation.errors import InputError, check_keywords, unknown
 
 
 def agent(name: str, /, delta: float = 0.05, **parameters: Any) -> Agent:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from linbandit.agents.argmax import Argmax
 from linbandit.agents.base import Agent
 from linbandit.confidence.base import ConfidenceSet, band_reader
-from linbandit_envs.arrays import Floats, Ints
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import InputError
+from linbandit_envs.foundation.arrays import Floats, Ints
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import InputError
 
 
 class OFUL(Agent):

@@ -1,1 +1,1 @@
-"""Statistics and plots."""
+"""Results and their statistics."""

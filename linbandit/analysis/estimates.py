@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from linbandit_envs.arrays import Floats
-from linbandit_envs.errors import fraction
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.errors import fraction
 
 LEVEL = 0.95
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from linbandit.analysis.estimates import LEVEL, rate_floor, rate_limit, ratio_estimate, regret_estimate
 from linbandit.analysis.text import align, interval
-from linbandit_envs.arrays import Bools, Floats, Ints
-from linbandit_envs.errors import unknown
+from linbandit_envs.foundation.arrays import Bools, Floats, Ints
+from linbandit_envs.foundation.errors import unknown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,8 +6,8 @@ from scipy import stats
 
 from linbandit.analysis.estimates import LEVEL, Estimate, mean_estimate, ratio_estimate
 from linbandit.analysis.results import Results
-from linbandit_envs.arrays import Floats
-from linbandit_envs.errors import InputError, fraction
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.errors import InputError, fraction
 
 
 def paired_difference(results: Results, agent: str, other: str, level: float = LEVEL) -> Estimate:

@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has no δ
     arguments = build_parser().parse_args(argv)
     from linbandit.cli import commands
-    from linbandit_envs.errors import InputError
+    from linbandit_envs.foundation.errors import InputError
 
     try:
         with warnings.catch_warnings():

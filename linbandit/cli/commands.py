@@ -9,9 +9,9 @@ from linbandit.analysis.text import align
 from linbandit.confidence.names import BUILT_IN, SETS, confidence_set
 from linbandit.defaults import RESULTS_ROOT
 from linbandit.experiment.comparison import Comparison, make_setting, run_all
-from linbandit.experiment.parallel import Workers
 from linbandit.experiment.plugins import load_plugin
-from linbandit_envs.errors import InputError
+from linbandit.runner.parallel import Workers
+from linbandit_envs.foundation.errors import InputError
 
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
@@ -35,8 +35,8 @@ def _compare(a: Namespace) -> int:
 
 
 def _audit(a: Namespace) -> int:
-    from linbandit.experiment.auditing import audit
-    from linbandit.experiment.report import write_csv
+    from linbandit.auditing.audit import audit
+    from linbandit.storage.report import write_csv
 
     _check_new(a.csv)
     keywords, told = parse_pairs(a.set), parse_pairs(a.assume)
@@ -69,9 +69,9 @@ def _sweep(a: Namespace) -> int:
 
 
 def _intervals(a: Namespace) -> int:
-    from linbandit.experiment.logged_table import coefficient_intervals
-    from linbandit.experiment.report import write_csv
-    from linbandit_envs.tables import read_regression
+    from linbandit.offline.logged_table import coefficient_intervals
+    from linbandit.storage.report import write_csv
+    from linbandit_envs.tables.regression import read_regression
 
     _check_new(a.sequence)
     bounds = ("theta_norm", "arm_norm", "noise_bound", "sub_gaussian", "variance", "constant_variance", "reward_range")

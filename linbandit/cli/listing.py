@@ -6,8 +6,8 @@ import gymnasium as gym
 
 from linbandit.analysis.text import align
 from linbandit.confidence.names import BASELINES, SETS, confidence_set
-from linbandit.experiment.source import bandit_ids
-from linbandit_envs.errors import InputError
+from linbandit.runner.source import bandit_ids
+from linbandit_envs.foundation.errors import InputError
 from linbandit_envs.noise import LAWS
 from linbandit_envs.registration import load
 

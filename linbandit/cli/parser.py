@@ -12,7 +12,7 @@ class Parser(argparse.ArgumentParser):
     def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
         arguments, extra = self.parse_known_args(args, namespace)
         if extra:
-            from linbandit_envs.errors import unknown
+            from linbandit_envs.foundation.errors import unknown
 
             self.error(str(unknown("option", extra[0], arguments.options)).partition(" (valid")[0])
         return arguments

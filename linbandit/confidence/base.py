@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from linbandit.confidence.proxies import LEAST_DEVIATION, range_proxy
-from linbandit_envs.arrays import Floats, Ints
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import InputError, fraction
+from linbandit.theory.proxies import LEAST_DEVIATION, range_proxy
+from linbandit_envs.foundation.arrays import Floats, Ints
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import InputError, fraction
 
 PAPER, PUBLISHED, PROJECT = "the paper, repaired", "published", "this project"
 

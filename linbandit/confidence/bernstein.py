@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from linbandit.confidence.base import PAPER
-from linbandit.confidence.proxies import clipped_variance
 from linbandit.confidence.spectrum import FLOOR_SLACK, SpectralSet
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import fraction
+from linbandit.theory.proxies import clipped_variance
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import fraction
 
 
 class Bernstein(SpectralSet):

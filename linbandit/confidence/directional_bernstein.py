@@ -6,10 +6,10 @@ import numpy as np
 
 from linbandit.confidence.base import PROJECT
 from linbandit.confidence.martingale_mixture import mixture_radius
-from linbandit.confidence.proxies import clipped_variance, local_proxy, sharp_proxy
 from linbandit.confidence.spectrum import SpectralSet
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.assumptions import Assumptions
+from linbandit.theory.proxies import clipped_variance, local_proxy, sharp_proxy
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
 
 LEVELS = 4
 LEVEL_RATIO = 1.6

@@ -5,8 +5,8 @@ from typing import Any
 
 from linbandit.confidence.base import PUBLISHED
 from linbandit.confidence.ellipsoid import RadiusProvider
-from linbandit.confidence.proxies import clipped_variance
-from linbandit.ridge import Ridge
+from linbandit.estimators.ridge import Ridge
+from linbandit.theory.proxies import clipped_variance
 
 NOMINAL_HORIZON = 100_000  # sets the default ridge when no horizon is given; any fixed ridge is valid
 

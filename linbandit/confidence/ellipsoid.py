@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from linbandit.confidence.base import Band, BandSet
-from linbandit.confidence.proxies import LEAST_DEVIATION, range_proxy, sharp_proxy
-from linbandit.ridge import Ridge
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import InputError, flag, positive
+from linbandit.estimators.ridge import Ridge
+from linbandit.theory.proxies import LEAST_DEVIATION, range_proxy, sharp_proxy
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import InputError, flag, positive
 
 _FLOAT = np.dtype(np.float64)
 

@@ -4,10 +4,10 @@ import math
 
 from linbandit.confidence.ellipsoid import RadiusProvider
 from linbandit.confidence.martingale_mixture import MartingaleMixture
-from linbandit.confidence.proxies import clipped_variance, range_proxy
-from linbandit.ridge import Ridge
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import non_negative
+from linbandit.estimators.ridge import Ridge
+from linbandit.theory.proxies import clipped_variance, range_proxy
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import non_negative
 
 
 class FixedRadius(RadiusProvider):

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 
 from linbandit.confidence.base import PROJECT, Band, BandSet, ConfidenceSet, band_reader
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import InputError
-from linbandit_envs.simd import WIDTH, load, splat, store
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import InputError
+from linbandit_envs.foundation.simd import WIDTH, load, splat, store
 
 
 class Intersection(BandSet):

@@ -6,9 +6,9 @@ import numpy as np
 
 from linbandit.confidence.base import PUBLISHED, Band, BandSet
 from linbandit.confidence.intersection import overlap
-from linbandit.ridge import Ridge
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.assumptions import Assumptions
+from linbandit.estimators.ridge import Ridge
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
 
 # Rows of `sums`, which is (row, level, run), in units of the level's B²ρ². There, β₀ = ½.
 BETA, GREATEST_BETA, LOSS, EXCESS = range(4)

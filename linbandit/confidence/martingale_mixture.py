@@ -2,8 +2,8 @@ import numpy as np
 
 from linbandit.confidence.base import PUBLISHED
 from linbandit.confidence.ellipsoid import SubGaussianRadius
-from linbandit.ridge import Ridge
-from linbandit_envs.arrays import Floats
+from linbandit.estimators.ridge import Ridge
+from linbandit_envs.foundation.arrays import Floats
 
 
 class MartingaleMixture(SubGaussianRadius):

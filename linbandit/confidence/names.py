@@ -12,11 +12,11 @@ from linbandit.confidence.bernstein import Bernstein
 from linbandit.confidence.directional_bernstein import DirectionalBernstein
 from linbandit.confidence.earlier_bernstein import Faury, Zhao, Zhou
 from linbandit.confidence.heuristic import FixedRadius, PlugInVariance
-from linbandit.confidence.likelihood_ratio import Losan
 from linbandit.confidence.lofav import Lofav
+from linbandit.confidence.losan import Losan
 from linbandit.confidence.martingale_mixture import MartingaleMixture
 from linbandit.confidence.weighted_bernstein import AdaptiveBernstein, WeightedBernstein
-from linbandit_envs.errors import InputError, check_keywords, unknown
+from linbandit_envs.foundation.errors import InputError, check_keywords, unknown
 
 SETS: dict[str, Callable[..., ConfidenceSet]] = {
     "abbasi-yadkori": AbbasiYadkori,

@@ -3,8 +3,8 @@
 import math
 
 from linbandit.confidence.bernstein import Bernstein
-from linbandit_envs.arrays import Floats
-from linbandit_envs.assumptions import Assumptions
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.assumptions import Assumptions
 
 
 class PrintedTheorem(Bernstein):

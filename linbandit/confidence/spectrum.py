@@ -4,10 +4,10 @@ import numpy as np
 
 from linbandit.confidence.base import Band
 from linbandit.confidence.ellipsoid import RidgeSet
-from linbandit.confidence.proxies import sharp_proxy
-from linbandit_envs.arrays import Floats, Ints, kernel
-from linbandit_envs.assumptions import Assumptions
-from linbandit_envs.errors import flag
+from linbandit.theory.proxies import sharp_proxy
+from linbandit_envs.foundation.arrays import Floats, Ints, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import flag
 
 # A run is refreshed before its cost term is overstated by COST_SLACK, or λ_min(V + γI) understated by FLOOR_SLACK.
 COST_SLACK, FLOOR_SLACK = 0.012, 0.015

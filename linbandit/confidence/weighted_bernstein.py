@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from linbandit.confidence.base import PROJECT
-from linbandit.confidence.likelihood_ratio import LikelihoodRatioSet, grown_square
-from linbandit.confidence.proxies import LEAST_VARIANCE, clipped_variance, local_proxy, range_proxy, sharp_proxy
-from linbandit_envs.arrays import Floats, Ints, inlined, kernel
-from linbandit_envs.assumptions import Assumptions
+from linbandit.confidence.losan import LikelihoodRatioSet, grown_square
+from linbandit.theory.proxies import LEAST_VARIANCE, clipped_variance, local_proxy, range_proxy, sharp_proxy
+from linbandit_envs.foundation.arrays import Floats, Ints, inlined, kernel
+from linbandit_envs.foundation.assumptions import Assumptions
 
 LEVERAGE_CAP = 2.0  # on k·w·q
 # Each bet is solved for once, at rounded-up inputs. A row holds the arguments of `best_bet`, then its results.

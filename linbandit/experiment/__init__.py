@@ -1,1 +1,1 @@
-"""Running agents on environments, in parallel, and storing what happened."""
+"""Comparisons, sweeps and the suite."""

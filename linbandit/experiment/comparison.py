@@ -14,13 +14,14 @@ from linbandit.agents.base import Agent
 from linbandit.agents.names import agent as named_agent
 from linbandit.analysis.results import Results
 from linbandit.defaults import AGENTS, DELTA, ENV, HORIZON, RUNS
-from linbandit.experiment import batching, store
-from linbandit.experiment.files import plain, slug
-from linbandit.experiment.fingerprint import code_digest, fingerprint
-from linbandit.experiment.loop import Job, Piece, Player, Recorders, Setting, recorded_rounds, run_seeds
-from linbandit.experiment.parallel import Workers
-from linbandit.experiment.source import EnvLike, resolve
-from linbandit_envs.errors import InputError, flag, fraction, integer
+from linbandit.runner import batching
+from linbandit.runner.loop import Job, Piece, Player, Recorders, Setting, recorded_rounds, run_seeds
+from linbandit.runner.parallel import Workers
+from linbandit.runner.source import EnvLike, resolve
+from linbandit.storage import store
+from linbandit.storage.files import plain, slug
+from linbandit.storage.fingerprint import code_digest, fingerprint
+from linbandit_envs.foundation.errors import InputError, flag, fraction, integer
 
 MAX_HORIZON = 10**12
 
@@ -217,7 +218,7 @@ def run_all(
         if comparison.store is not None:
             comparison.store.finish(comparison.runs)
             if report:
-                from linbandit.experiment.report import write_report
+                from linbandit.storage.report import write_report
 
                 write_report(store.load(comparison.store.folder), comparison.store.folder)
 

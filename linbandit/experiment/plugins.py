@@ -4,8 +4,8 @@ import importlib.util
 import sys
 from pathlib import Path
 
-from linbandit.experiment.fingerprint import fingerprint
-from linbandit_envs.errors import InputError
+from linbandit.storage.fingerprint import fingerprint
+from linbandit_envs.foundation.errors import InputError
 
 
 def load_plugin(path: Path) -> None:

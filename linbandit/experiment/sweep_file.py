@@ -13,8 +13,8 @@ from linbandit.agents.base import Agent
 from linbandit.agents.names import agent as named_agent
 from linbandit.experiment.comparison import Comparison, make_setting
 from linbandit.experiment.plugins import load_plugin
-from linbandit_envs.errors import InputError, fraction, unknown
-from linbandit_envs.tables import read_text
+from linbandit_envs.foundation.errors import InputError, fraction, unknown
+from linbandit_envs.tables.regression import read_text
 
 MAX_CELLS = 10_000
 # Keys of the file that an [[environments]] entry may override.

@@ -11,14 +11,14 @@ import pandas as pd
 
 from linbandit.analysis.results import Results
 from linbandit.analysis.sweep_summary import summarise_sweep
-from linbandit.experiment import store
 from linbandit.experiment.comparison import run_all
-from linbandit.experiment.files import plain, read_json, slug, write_json
-from linbandit.experiment.fingerprint import fingerprint
-from linbandit.experiment.parallel import Workers
-from linbandit.experiment.report import write_csv
 from linbandit.experiment.sweep_file import Cell, read_sweep
-from linbandit_envs.errors import InputError
+from linbandit.runner.parallel import Workers
+from linbandit.storage import store
+from linbandit.storage.files import plain, read_json, slug, write_json
+from linbandit.storage.fingerprint import fingerprint
+from linbandit.storage.report import write_csv
+from linbandit_envs.foundation.errors import InputError
 
 
 def sweep(

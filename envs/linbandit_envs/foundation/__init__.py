@@ -1,0 +1,1 @@
+"""What both packages stand on: assumptions, errors and the tools for compiled code."""

@@ -1,0 +1,1 @@
+"""The least-squares state that the sets share."""

@@ -1,0 +1,1 @@
+"""Figures. Each plot takes `ax` and returns it."""

@@ -1,0 +1,1 @@
+"""Playing runs: the loop, the environments behind it, batching and workers."""

@@ -1,0 +1,1 @@
+"""Results on disk, and what decides whether they are reused."""

@@ -1,0 +1,1 @@
+"""Inequalities, proxies and bets: pure functions, named as in the proofs."""

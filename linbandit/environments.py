@@ -10,6 +10,7 @@ from linbandit_envs import (
     register,
     unit_vectors,
 )
+from linbandit_envs.foundation.compiled import compiled
 
 __all__ = [
     "AssumptionError",
@@ -17,6 +18,7 @@ __all__ = [
     "InputError",
     "LinearBandit",
     "NoiseLaw",
+    "compiled",
     "noise_law",
     "register",
     "unit_vectors",

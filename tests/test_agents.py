@@ -5,10 +5,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import KNOWN, SPHERE, regression
+from linbandit.runner.loop import run_seeds
 
 import linbandit as lb
 from linbandit.confidence.names import BUILT_IN
-from linbandit.runner.loop import run_seeds
 
 
 def play(agent, env, arms, rounds):

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, SPHERE, assert_same_runs
+from linbandit.runner.loop import Job
 
 import linbandit as lb
-from linbandit.runner.loop import Job
 
 AGENTS = ["abbasi-yadkori", "losan", "weighted-bernstein"]
 

@@ -5,14 +5,20 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from linbandit_envs.foundation.arrays import Floats, kernel
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.kernels import kernel
+from linbandit_envs.foundation.simd import WIDTH, fma, load, splat, store
 
 f32 = np.float32
 i32 = np.int32
 
 
 def unit_vectors(rng: np.random.Generator, shape: int | tuple[int, ...]) -> Floats:
-    """An array of this shape whose last axis holds independent, uniformly distributed unit vectors."""
+    """Independent, uniformly distributed unit vectors, along the last axis of an array.
+
+    rng: the generator to draw from.
+    shape: the array's shape, or the dimension of a single vector.
+    """
     sizes = (shape,) if isinstance(shape, int | np.integer) else tuple(shape)
     count, dimension = (1, *sizes)[-2:]
     vectors = np.empty((math.prod(sizes[:-2]), dimension, count))
@@ -57,15 +63,17 @@ def _box_muller(bits: NDArray[np.int32], sines: NDArray[np.float32], cosines: ND
 @kernel
 def _normalise(normals: NDArray[np.float32], vectors: Floats) -> None:
     sets, dimension, count = vectors.shape
-    scale = np.empty(count)
     for s in range(sets):
-        for k in range(count):
-            scale[k] = 0.0
-        for j in range(dimension):
-            for k in range(count):
-                scale[k] += np.float64(normals[s, j, k]) * normals[s, j, k]
-        for k in range(count):
-            scale[k] = 1 / np.sqrt(scale[k])
-        for j in range(dimension):
-            for k in range(count):
-                vectors[s, j, k] = normals[s, j, k] * scale[k]
+        for start in range(0, count if count >= WIDTH else 0, WIDTH):
+            k, square = min(start, count - WIDTH), splat(0.0)  # the last vector overlaps the one before it
+            for j in range(dimension):
+                square = fma(load(normals, (s, j, k)), load(normals, (s, j, k)), square)
+            scale = 1.0 / math.sqrt(square)
+            for j in range(dimension):
+                store(vectors, (s, j, k), load(normals, (s, j, k)) * scale)
+        for k in range(0 if count >= WIDTH else count):
+            length = 0.0
+            for j in range(dimension):
+                length += np.float64(normals[s, j, k]) * normals[s, j, k]
+            for j in range(dimension):
+                vectors[s, j, k] = normals[s, j, k] * (1 / math.sqrt(length))

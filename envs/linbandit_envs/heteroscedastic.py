@@ -14,8 +14,10 @@ class Heteroscedastic(Sphere):
         fresh_arms: bool = False,
         sigma: float = 0.2,
         noise_bound: float = 1.0,
+        reveal_variance: bool = False,
     ) -> None:
-        super().__init__(dimension, arms, theta_norm, fresh_arms, ArmDependentSpike(sigma, noise_bound, _loudness))
+        noise = ArmDependentSpike(sigma, noise_bound, _loudness, reveal_variance)
+        super().__init__(dimension, arms, theta_norm, fresh_arms, noise)
 
 
 def _loudness(arms: Floats) -> Floats:

@@ -6,15 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from linbandit_envs.foundation.arrays import Floats, kernel
-from linbandit_envs.foundation.errors import InputError, float_array, positive, unknown
+from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.errors import InputError, flag, float_array, positive, unknown
+from linbandit_envs.foundation.kernels import inlined, kernel
 from linbandit_envs.foundation.sub_gaussian import discrete_constant, kearns_saul
 
 
 class NoiseLaw:
-    """Subclass with `draw` and `declared`; override `rewards` too if the noise depends on the arm or its mean."""
+    """The base of noise laws. Subclass it with `draw` and `declared`.
 
-    reads_arms = False  # whether `rewards` needs the pulled arms
+    Override `rewards` too if the noise depends on the arm or its mean, and `variances` to reveal each pull's variance.
+    """
+
+    reads_arms = False  # whether `rewards` and `variances` need the arms
+    reveals_variance = False  # whether each pull reports its `variances`
 
     def declared(self) -> dict[str, Any]:
         """The fields of `Assumptions` that describe the noise."""
@@ -27,6 +32,25 @@ class NoiseLaw:
     def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:
         """(runs,) rewards, from (runs,) draws and means and, if `reads_arms`, the (runs, dimension) pulled arms."""
         return means + draws
+
+    def variances(self, means: Floats, arms: Floats) -> Floats:
+        """The (n,) variances of pulls with these (n,) means and, if `reads_arms`, these (n, dimension) arms."""
+        raise NotImplementedError
+
+
+class TwoPoint(NoiseLaw):
+    """A law under which each arm has two possible rewards."""
+
+    def outcomes(self, means: Floats, arms: Floats) -> tuple[Any, Any, Any]:
+        """For each arm: the probability of the first reward, the first reward, and the second."""
+        raise NotImplementedError
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.random(count)
+
+    def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:
+        chance, first, second = self.outcomes(means, arms)
+        return np.where(draws < chance, first, second)
 
 
 class ConstantVariance(NoiseLaw):
@@ -55,9 +79,17 @@ class ConstantVariance(NoiseLaw):
         }
 
 
+@inlined
+def spike_outcomes(variance: Any, bound: float) -> tuple[Any, float, Any]:
+    """The probability of a spike, the spike, and the noise otherwise."""
+    return variance / (bound * bound + variance), -bound, variance / bound
+
+
 @kernel
-def _spike(uniforms: Floats, variance: Floats | float, bound: float) -> Floats:
-    return np.where(uniforms < variance / (bound**2 + variance), -bound, variance / bound)
+def _into_spikes(uniforms: Floats, variance: float, bound: float) -> None:
+    chance, spike, otherwise = spike_outcomes(variance, bound)
+    for i in range(len(uniforms)):
+        uniforms[i] = spike if uniforms[i] < chance else otherwise
 
 
 class Spike(ConstantVariance):
@@ -67,7 +99,9 @@ class Spike(ConstantVariance):
         return kearns_saul(self.sigma**2, self.bound)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return _spike(rng.random(count), self.sigma**2, self.bound)
+        draws = rng.random(count)
+        _into_spikes(draws, self.sigma**2, self.bound)
+        return draws
 
 
 class UpwardSpike(Spike):
@@ -145,7 +179,24 @@ class Gaussian(NoiseLaw):
         return self.sigma * rng.standard_normal(count)
 
 
-class Bernoulli(NoiseLaw):
+class Laplace(Gaussian):
+    """Unbounded and not sub-Gaussian: only its variance is declared."""
+
+    def declared(self) -> dict[str, Any]:
+        return {"variance": self.sigma**2, "constant_variance": True}
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.laplace(0, self.sigma / math.sqrt(2), count)
+
+
+class StudentT(Laplace):
+    """Student's t with three degrees of freedom, which has a variance but no third moment."""
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.sigma / math.sqrt(3) * rng.standard_t(3, count)
+
+
+class Bernoulli(TwoPoint):
     """Rewards of 0 or 1, for arms whose means lie between `least_mean` and `greatest_mean`."""
 
     def __init__(self, least_mean: float = 0.0, greatest_mean: float = 1.0) -> None:
@@ -159,30 +210,28 @@ class Bernoulli(NoiseLaw):
         constant = kearns_saul(rare * (1 - rare), 1 - rare) if rare > 0 else None
         return {"reward_range": (0.0, 1.0), "variance": rare * (1 - rare), "sub_gaussian": constant}
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return rng.random(count)
-
-    def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:
-        return (draws < means).astype(np.float64)
+    def outcomes(self, means: Floats, arms: Floats) -> tuple[Any, Any, Any]:
+        return means, 1.0, 0.0
 
 
-class ArmDependentSpike(Spike):
+class ArmDependentSpike(TwoPoint, Spike):
     """Spike noise with standard deviation sigma·scale(arm), where `scale` maps (runs, dimension) arms into [0, 1]."""
 
     reads_arms = True
 
-    def __init__(self, sigma: float, bound: float, scale: Callable[[Floats], Floats]) -> None:
+    def __init__(self, sigma: float, bound: float, scale: Callable[[Floats], Floats], reveal: bool = False) -> None:
         super().__init__(sigma, bound)
-        self.scale = scale
+        self.scale, self.reveals_variance = scale, flag("reveal_variance", reveal)
 
     def declared(self) -> dict[str, Any]:
         return super().declared() | {"constant_variance": False}
 
-    def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return rng.random(count)
+    def variances(self, means: Floats, arms: Floats) -> Floats:
+        return np.ravel(self.sigma * self.scale(arms)) ** 2
 
-    def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:
-        return means + _spike(draws, np.ravel(self.sigma * self.scale(arms)) ** 2, self.bound)
+    def outcomes(self, means: Floats, arms: Floats) -> tuple[Any, Any, Any]:
+        chance, spike, otherwise = spike_outcomes(self.variances(means, arms), self.bound)
+        return chance, means + spike, means + otherwise
 
 
 class Resampled(NoiseLaw):
@@ -214,11 +263,18 @@ LAWS: dict[str, Callable[[float, float], NoiseLaw]] = {
     "uniform": Uniform,
     "truncated-gaussian": TruncatedGaussian,
     "gaussian": lambda sigma, bound: Gaussian(sigma),
+    "laplace": lambda sigma, bound: Laplace(sigma),
+    "student-t": lambda sigma, bound: StudentT(sigma),
 }
 
 
 def noise_law(name: str = "spike", sigma: float = 0.05, noise_bound: float = 1.0) -> NoiseLaw:
-    """The law called `name`, with standard deviation `sigma`."""
+    """A built-in `NoiseLaw`. An unknown name, or a σ too large for the bound, raises `InputError`.
+
+    name: spike, upward-spike, symmetric-spike, rademacher, uniform, truncated-gaussian, gaussian, laplace or student-t.
+    sigma: its standard deviation.
+    noise_bound: the bound B on its size, which the last three do not have.
+    """
     if not isinstance(name, str) or name not in LAWS:
         raise unknown("noise", name, LAWS)
     return LAWS[name](sigma, noise_bound)

@@ -26,7 +26,8 @@ class LinearBanditVector(gym.vector.VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
         self._env = env
-        self._limit = max_episode_steps
+        unlimited = max_episode_steps in (None, -1)  # as in gym.make
+        self._limit = None if unlimited else integer("max_episode_steps", max_episode_steps)
         self._seeders = [np.random.default_rng() for _ in range(self.num_envs)]
         self._batch: Batch | None = None
 
@@ -41,9 +42,11 @@ class LinearBanditVector(gym.vector.VectorEnv[Any, Any, Any]):
                 raise InputError(f"expected {self.num_envs} seeds, got {len(seeds)}")
             pairs = zip(seeds, self._seeders, strict=True)
             self._seeders = [old if new is None else np.random.default_rng(new) for new, old in pairs]
+            super().reset(seed=None if seeds[0] is None else int(seeds[0]))
         self._batch = Batch(self._env, self._seeders)
-        self.theta = self._batch.theta.copy()
-        return self._batch.observe(), {}
+        if self._batch.linear:
+            self.theta = self._batch.theta.copy()
+        return self._observe(self._batch), {}
 
     def step(self, actions: Any) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         if self._batch is None:
@@ -51,6 +54,15 @@ class LinearBanditVector(gym.vector.VectorEnv[Any, Any, Any]):
         never = np.zeros(self.num_envs, bool)
         if self._batch.round == self._limit:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
-        rewards, regret = self._batch.step(actions)
+        rewards, info = self._batch.step(actions)
         truncated = np.full(self.num_envs, self._batch.round == self._limit)
-        return self._batch.observe(), rewards, never, truncated, {"regret": regret, "_regret": ~never}
+        return self._observe(self._batch), rewards, never, truncated, info | {f"_{key}": ~never for key in info}
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._env.close()
+
+    def _observe(self, batch: Batch) -> Floats:
+        arms = batch.observe()
+        if not batch.linear:
+            self.means = batch.offered_means().copy()
+        return arms

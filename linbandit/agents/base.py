@@ -1,121 +1,88 @@
-"""An agent is batched for the runner, with a single-run shell for users' own loops."""
+"""The base of all agents. They are batched, so that all runs advance together."""
 
+import copy
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from linbandit.confidence.base import Band, ConfidenceSet, constructor_repr
-from linbandit_envs.foundation.arrays import Floats, Ints, read_only
-from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
-from linbandit_envs.foundation.errors import AssumptionError, InputError, float_array, integer, real
+from linbandit.agents.single_run import SingleRun
+from linbandit.confidence.bands import Band
+from linbandit.confidence.base import ConfidenceSet, constructor_repr
+from linbandit_envs.foundation.arrays import Floats, Ints
+from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.errors import InputError
 
 
-class Agent:
-    """Subclass with `choose`, and usually `start`, `offer` and `learn`. Agents never see θ*.
+class Agent(SingleRun):
+    """The base of agents. Subclass it with `choose`. Agents never see θ*.
 
-    confidence_set: the set whose assumptions the agent relies on, if any.
-    band: the intervals that the last `choose` used, or None for an agent without any.
+    If it has a confidence set, its `start`, `offer` and `learn` keep that set up to date, and comparisons report the
+    set's escapes, widths and guarantee. For a loop of your own, use `reset`, `act` and `update`.
+
+    confidence_set: the `ConfidenceSet` that it relies on, if any. It keeps a copy. Anything else raises `InputError`.
     """
 
-    confidence_set: ConfidenceSet | None = None
-    band: Band | None = None
-    guarantee = False
-    _own_loop = False
+    confidence_set: Any = None
+    band: Band | None = None  # the intervals that the last `choose` answers for, if it keeps them itself
+    has_intervals = True  # False for an agent whose set is only an estimate
+
+    def __init__(self, confidence_set: ConfidenceSet | None = None) -> None:
+        if not isinstance(confidence_set, ConfidenceSet | None):
+            raise InputError(
+                f"{type(self).__name__} takes a confidence set, such as Bernstein() or "
+                f"confidence_set('bernstein'), got {confidence_set!r}"
+            )
+        if confidence_set is not None:
+            self.confidence_set = copy.deepcopy(confidence_set)  # two agents given one set must not share its data
 
     def __repr__(self) -> str:
         return constructor_repr(self)
 
+    @functools.cached_property
+    def guarantee(self) -> bool:
+        """Whether its intervals are proved to hold. It is its set's, unless a subclass says otherwise."""
+        return self.confidence_set is not None and bool(self.confidence_set.guarantee)
+
     def start(self, assumptions: Assumptions, seeds: Sequence[int | None], horizon: int | None) -> None:
-        """Begin one run for each seed. Run i may use `self.rngs[i]` and no other randomness."""
+        """Begin one run for each of the `seeds`, under these `assumptions` and with this `horizon`, if it is known.
+
+        Run i may use `self.rngs[i]` and no other randomness.
+        """
         self.assumptions, self.runs = assumptions, len(seeds)
         self.rngs = [np.random.default_rng(seed) for seed in seeds]
         self.band = None
+        if self.confidence_set is not None:
+            self.confidence_set.reset(assumptions, self.runs, horizon)
 
     def offer(self, arms: Floats, fixed: bool) -> None:
-        """Take (runs, arms, dimension) arms. `fixed` ones are offered once; others in every round."""
+        """Take (runs, arms, dimension) `arms`. `fixed` ones are offered once; others in every round."""
         self.arms = arms
+        if self.confidence_set is not None:
+            self.confidence_set.offer(arms, fixed)
 
     def choose(self) -> Ints:
         """(runs,) indices of arms."""
         raise NotImplementedError
 
+    def reveal(self, variances: Floats | None) -> None:
+        """Take the (runs,) `variances` of the rewards that `learn` is about to get, or None after it."""
+        if self.confidence_set is not None:
+            self.confidence_set.reveal(variances)
+
     def learn(self, actions: Ints, rewards: Floats) -> None:
-        """Take the (runs,) rewards of the chosen arms."""
+        """Take the (runs,) `rewards` of the chosen `actions`."""
+        if self.confidence_set is not None:
+            self.confidence_set.update(actions, rewards)
 
     def estimates(self) -> Floats | None:
-        """(runs, arms) estimated means as of the last `choose`. Simple regret is that of the greatest."""
-        return None if self.band is None else self.band.centre.T
+        """(runs, arms) estimated means as of the last `choose`. Simple regret is that of the greatest.
 
-    def reset(self, assumptions: Assumptions, seed: int | None = None, horizon: int | None = None) -> None:
-        """Begin a single run, to be played with `act` and `update`."""
-        if not isinstance(assumptions, Assumptions):
-            raise InputError(f"reset takes an Assumptions, such as env.unwrapped.assumptions, got {assumptions!r}")
-        seed = None if seed is None else integer("seed", seed, 0)
-        horizon = None if horizon is None else integer("horizon", horizon)
-        if self.confidence_set is not None:
-            self.confidence_set.check(assumptions, horizon)
-        self.start(assumptions, [seed], horizon)
-        self._own_loop = True
-        self._contents: bytes | None = None  # of the arms on offer
-        self._fixed = False
-        self._chosen = np.zeros(1, np.int64)
-        self._chosen_contents: bytes | None = None
-        low, high, noise = assumptions.reward_tolerance()
-        reach = noise + assumptions.mean_bound * (1 + 3 * ROUNDING)
-        self._least_reward, self._greatest_reward = max(low, -reach), min(high, reach)
+        With None, it is that of the arm whose interval has the highest centre or, without intervals, of the pulled arm.
+        """
+        return None
 
-    def act(self, arms: Any) -> int:
-        """The index of the row of `arms`, an (arms, dimension) matrix, to pull."""
-        if not self._own_loop:
-            raise InputError("call reset(assumptions) before act")
-        dimension = self.assumptions.dimension
-        if not (self._fixed and _is_plain(arms, 2, dimension) and arms.tobytes() == self._contents):
-            self._offer_single(float_array("arms", arms, (None, dimension)))
-        assert self._contents is not None
-        self._chosen = self.choose()
-        action, size = int(self._chosen[0]), 8 * dimension
-        self._chosen_contents = self._contents[action * size : (action + 1) * size]
-        return action
-
-    def update(self, arm: Any, reward: float) -> None:
-        """Learn the reward of `arm`, a feature vector. It need not be the one that `act` chose."""
-        if not self._own_loop:
-            raise InputError("call reset(assumptions) before update")
-        if not (isinstance(reward, float) and self._least_reward < reward < self._greatest_reward):
-            reward = real("reward", reward.item() if isinstance(reward, np.ndarray) and reward.ndim == 0 else reward)
-            if not self._least_reward <= reward <= self._greatest_reward:
-                raise AssumptionError(
-                    f"reward {reward!r} is outside [{self._least_reward:.4g}, {self._greatest_reward:.4g}], which is "
-                    "all that reward_range, noise_bound, theta_norm and arm_norm allow"
-                )
-        dimension = self.assumptions.dimension
-        if not _is_plain(arm, 1, dimension) or arm.tobytes() != self._chosen_contents:
-            self._offer_single(float_array("arm", arm, (dimension,))[None])
-            self._chosen = np.zeros(1, np.int64)
-        self.learn(self._chosen, np.array([reward], np.float64))
-        if not self._fixed:
-            self._chosen_contents = None
-
-    def intervals(self) -> tuple[Floats, Floats]:
-        """Lower and upper ends for the arms of the last `act`. Call it before `update`."""
-        if self.band is None:
-            raise InputError("there are no intervals: call act first, on an agent that has a confidence set")
-        lower, upper = self.band.bounds()
-        return lower[0], upper[0]
-
-    def _offer_single(self, arms: Floats) -> None:
-        """Arms count as fixed once they come a second time."""
-        contents = arms.tobytes()
-        repeated = contents == self._contents
-        if repeated and self._fixed:
-            return
-        if not len(arms):
-            raise InputError("there must be at least one arm")
-        self.assumptions.check_arms(arms)
-        self.offer(read_only(arms.T.copy().T[None]), repeated)
-        self._contents, self._chosen_contents, self._fixed = contents, None, repeated
-
-
-def _is_plain(value: Any, axes: int, dimension: int) -> bool:
-    return type(value) is np.ndarray and value.ndim == axes and value.shape[-1] == dimension and value.dtype == "f8"
+    def is_compiled(self) -> bool:
+        """Whether the runner may play its rounds in compiled blocks."""
+        return False

@@ -1,131 +1,161 @@
 """Agents to set beside OFUL."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from linbandit.agents.base import Agent
+from linbandit.agents.draws import Draws
+from linbandit.agents.ellipsoid_policies import DRAWS_PER_BLOCK, EllipsoidPolicy, Sampler, Switcher
 from linbandit.agents.oful import OFUL
-from linbandit.confidence.base import Band, ConfidenceSet
-from linbandit.confidence.ellipsoid import RadiusProvider, RidgeSet
-from linbandit.confidence.heuristic import FixedRadius
-from linbandit.confidence.losan import LikelihoodRatioSet
-from linbandit.estimators.ridge import Ridge
+from linbandit.confidence.bands import ArmsBand, Band
+from linbandit.confidence.base import ConfidenceSet
+from linbandit.confidence.ellipsoid import EllipsoidSet
+from linbandit.confidence.heuristic import FixedRadius, Posterior
+from linbandit.estimators.factor import Factor
+from linbandit.estimators.sample import arms_like
 from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.assumptions import Assumptions
-from linbandit_envs.foundation.errors import InputError, non_negative, positive
-
-DRAWS_PER_BLOCK = 1024
-
-
-class Draws:
-    """A (size, runs) array for each round, read in blocks from each run's own generator."""
-
-    def __init__(self, rngs: Sequence[np.random.Generator], method: str, size: int) -> None:
-        self._rngs, self._method = rngs, method
-        self._shape = (max(1, DRAWS_PER_BLOCK // size), size)
-        self._left = 0
-
-    def next(self) -> Floats:
-        if not self._left:
-            draw: Callable[..., Floats] = getattr(np.random.Generator, self._method)
-            self._block = np.array([draw(rng, self._shape) for rng in self._rngs]).transpose(1, 2, 0).copy()
-            self._left = self._shape[0]
-        self._left -= 1
-        draws: Floats = self._block[self._left]
-        return draws
-
-    def indices(self, count: int) -> Ints:
-        """(runs,) integers below `count`, from uniform draws."""
-        indices: Ints = (self.next()[0] * count).astype(np.int64)
-        return indices
+from linbandit_envs.foundation.errors import InputError, float_array, non_negative, positive
 
 
 class Uniform(Agent):
-    """Pulls an arm at random."""
+    """Pulls an arm at random. It has no parameters and no intervals."""
+
+    def __init__(self) -> None:
+        super().__init__()
 
     def start(self, assumptions: Assumptions, seeds: Sequence[int | None], horizon: int | None) -> None:
         super().start(assumptions, seeds, horizon)
-        self._draws = Draws(self.rngs, "random", 1)
+        self._draws = Draws(self.rngs, "random", DRAWS_PER_BLOCK)
 
     def choose(self) -> Ints:
-        return self._draws.indices(self.arms.shape[1])
+        draws = self._draws
+        draws.left -= 1
+        actions: Ints = (draws.rows[:, draws.left[0], 0] * self.arms.shape[1]).astype(np.int64)
+        if not draws.left[0]:
+            draws.refill()
+        return actions
 
 
-class EllipsoidAgent(OFUL):
-    """An agent that needs its set to be one ellipsoid."""
+class Greedy(OFUL):
+    """Pulls the arm that the ridge estimate likes best. It has no intervals.
 
-    confidence_set: RidgeSet
+    ridge: λ, which is R²/M² by default.
+    """
 
-    def __init__(self, confidence_set: ConfidenceSet) -> None:
-        super().__init__(confidence_set)
-        if not isinstance(confidence_set, RadiusProvider | LikelihoodRatioSet):
-            agent, given = type(self).__name__, type(confidence_set).__name__
-            raise InputError(f"{agent} needs a set that is one ellipsoid, such as a RadiusProvider; {given} is not")
-
-    def estimates(self) -> Floats:
-        return self.confidence_set.state.mean.T
-
-
-class Greedy(EllipsoidAgent):
-    """Pulls the arm that the ridge estimate likes best."""
+    has_intervals = False
 
     def __init__(self, ridge: float | None = None) -> None:
         super().__init__(FixedRadius(ridge=ridge, alpha=0.0))
         self.ridge = ridge
 
+
+class EllipsoidAgent(OFUL):
+    """An agent that needs its set's ellipsoid. It reads a built-in one in place, and any other through `ellipsoid()`."""
+
+    _policy: EllipsoidPolicy
+
+    def __init__(self, confidence_set: ConfidenceSet) -> None:
+        super().__init__(confidence_set)
+        if type(confidence_set).ellipsoid is ConfidenceSet.ellipsoid:
+            agent, given = type(self).__name__, type(confidence_set).__name__
+            raise InputError(f"{agent} needs a set that is one ellipsoid, with an ellipsoid() method; {given} is not")
+
+    def start(self, assumptions: Assumptions, seeds: Sequence[int | None], horizon: int | None) -> None:
+        super().start(assumptions, seeds, horizon)
+        chosen, policy = self.confidence_set, self._policy
+        self._in_place = type(chosen).ellipsoid is EllipsoidSet.ellipsoid and chosen.keeps_its_band()
+        if self._in_place:
+            policy.state, policy.lead, policy.radii = chosen.state, chosen._lead, chosen._radii
+        else:
+            policy.state, policy.lead = Factor(assumptions.dimension, self.runs, 1.0), np.arange(self.runs)
+            policy.radii = np.zeros(self.runs)
+
+    def offer(self, arms: Floats, fixed: bool) -> None:
+        super().offer(arms, fixed)
+        if not self._in_place:
+            old = getattr(self._policy, "arms", None)
+            self._policy.arms = arms_like(None if fixed else old, arms, fixed)
+            self._source = self._source if self._policy.arms is old else None
+
     def choose(self) -> Ints:
-        return self._argmax(self._read())
+        if not self._in_place:
+            self._copy_ellipsoid(self.confidence_set.ellipsoid())
+        return super().choose()
+
+    def _watch(self, source: Band) -> None:
+        if self._in_place and isinstance(source, ArmsBand):
+            self._policy.arms = source.arms
+        super()._watch(source)
+
+    def _copy_ellipsoid(self, ellipsoid: Any) -> None:
+        name, runs, d = f"{type(self.confidence_set).__name__}.ellipsoid", self.runs, self.assumptions.dimension
+        if not isinstance(ellipsoid, tuple) or len(ellipsoid) != 3:
+            raise InputError(f"{name} must return Ellipsoid(centre, matrix, radius), got {ellipsoid!r}")
+        centre, matrix, radius = ellipsoid
+        self._policy.radii[:] = float_array(f"the radius of {name}", radius, (runs,) if np.ndim(radius) else ())
+        centre = float_array(f"the centre of {name}", centre, (runs, d))
+        try:
+            self._policy.state.assign(centre, float_array(f"the matrix of {name}", matrix, (runs, d, d)))
+        except np.linalg.LinAlgError:
+            raise InputError(f"the matrix of {name} must be positive definite") from None
 
 
 class Thompson(EllipsoidAgent):
-    """Linear Thompson sampling: greedy for a draw from N(θ̂, (scale·radius)²A⁻¹)."""
+    """Linear Thompson sampling: greedy for a draw from N(θ̂, (scale·radius)²A⁻¹), as in Agrawal and Goyal (2013).
+
+    confidence_set: a set with an `ellipsoid()`, which gives θ̂, A and the radius. Any other raises `InputError`.
+    scale: a factor on the radius.
+    """
+
+    guarantee = False
 
     def __init__(self, confidence_set: ConfidenceSet, scale: float = 1.0) -> None:
         super().__init__(confidence_set)
         self.scale = non_negative("scale", scale)
-        self.guarantee = False
 
-    def start(self, assumptions: Assumptions, seeds: Sequence[int | None], horizon: int | None) -> None:
-        super().start(assumptions, seeds, horizon)
-        self._draws = Draws(self.rngs, "standard_normal", assumptions.dimension)
+    def _new_policy(self) -> Sampler:
+        return Sampler(self.rngs, self.assumptions.mean_bound, self.assumptions.dimension, self.scale)
 
-    def choose(self) -> Ints:
-        band = self._read()
-        shifts = self.confidence_set.state.perturbations(self._draws.next())
-        return self._argmax(Band(band.centre, shifts, self.scale * band.radius))
+
+class GaussianThompson(Thompson):
+    """Ordinary posterior sampling, for Gaussian noise of scale s and a Gaussian prior. It has no intervals.
+
+    s is the declared σ, or else the sub-Gaussian constant R.
+
+    ridge: λ, which makes the prior N(0, s²I/λ). By default the prior is N(0, M²I).
+    scale: a factor on the posterior's spread.
+    """
+
+    has_intervals = False
+
+    def __init__(self, ridge: float | None = None, scale: float = 1.0) -> None:
+        super().__init__(Posterior(ridge=ridge), scale)
+        self.ridge = ridge
 
 
 class RarelySwitchingOFUL(EllipsoidAgent):
-    """OFUL on an ellipsoid that is only renewed once det A has grown by the factor 1 + `growth`.
+    """OFUL on an ellipsoid that is only renewed once det A has grown by the factor 1 + growth, or more.
 
     After Abbasi-Yadkori, Pál and Szepesvári (2011). Holding the whole ellipsoid, rather than one optimistic θ,
     keeps it optimistic when the arms change.
+
+    confidence_set: a set with an `ellipsoid()`. Any other raises `InputError`.
+    growth: a positive number.
     """
+
+    _policy: Switcher
 
     def __init__(self, confidence_set: ConfidenceSet, growth: float = 1.0) -> None:
         super().__init__(confidence_set)
         self.growth = positive("growth", growth)
 
-    def start(self, assumptions: Assumptions, seeds: Sequence[int | None], horizon: int | None) -> None:
-        super().start(assumptions, seeds, horizon)
-        self.switches = np.zeros(self.runs, np.int64)
-        self._held = Ridge(assumptions.dimension, self.runs, self.confidence_set.state.lam)
-        self._radius = np.zeros(self.runs)
-        self._renew_at = np.full(self.runs, -np.inf)
+    @property
+    def switches(self) -> Ints:
+        """(runs,) renewals so far."""
+        return self._policy.switches
 
-    def offer(self, arms: Floats, fixed: bool) -> None:
-        super().offer(arms, fixed)
-        self._held.offer(arms, fixed, like=self.confidence_set.state)
-
-    def choose(self) -> Ints:
-        state, held = self.confidence_set.state, self._held
-        due = (state.log_det > self._renew_at).nonzero()[0]
-        if len(due):
-            self._radius[due] = self._read().radius[due]
-            self._renew_at[due] = state.log_det[due] + math.log1p(self.growth)
-            self.switches[due] += 1
-            held.adopt(state, due)
-        self.band = Band(held.mean, held.root, self._radius)
-        return self._argmax(self.band)
+    def _new_policy(self) -> Switcher:
+        return Switcher(self.rngs, self.assumptions.mean_bound, self.assumptions.dimension, self.growth)

@@ -1,44 +1,66 @@
-import copy
 from collections.abc import Sequence
 
-from linbandit.agents.argmax import Argmax
 from linbandit.agents.base import Agent
-from linbandit.confidence.base import ConfidenceSet, band_reader
+from linbandit.agents.policies import Optimist
+from linbandit.confidence.bands import Band
+from linbandit.confidence.base import ConfidenceSet
+from linbandit.confidence.engine import CompiledSet, overrides
+from linbandit_envs.foundation.arms import Arms
 from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import InputError
 
 
 class OFUL(Agent):
-    """Optimism in the face of uncertainty: pull the arm whose interval reaches highest."""
+    """Optimism in the face of uncertainty: pull the arm whose interval reaches highest.
 
-    confidence_set: ConfidenceSet
+    confidence_set: any `ConfidenceSet`. It keeps a copy. Anything else raises `InputError`.
+    """
 
     def __init__(self, confidence_set: ConfidenceSet) -> None:
-        if not isinstance(confidence_set, ConfidenceSet):
-            raise InputError(
-                f"{type(self).__name__} takes a confidence set, such as Bernstein() or "
-                f"confidence_set('bernstein'), got {confidence_set!r}"
-            )
-        self.confidence_set = copy.deepcopy(confidence_set)  # two agents given one set must not share its data
-        self.guarantee = confidence_set.guarantee
+        if confidence_set is None:
+            raise InputError(f"{type(self).__name__} needs a confidence set")
+        super().__init__(confidence_set)
 
     def start(self, assumptions: Assumptions, seeds: Sequence[int | None], horizon: int | None) -> None:
         super().start(assumptions, seeds, horizon)
-        self.confidence_set.reset(assumptions, self.runs, horizon)
-        self._read = band_reader(self.confidence_set, assumptions, self.runs)
-        self._argmax = Argmax(self.rngs, assumptions.mean_bound)
-
-    def offer(self, arms: Floats, fixed: bool) -> None:
-        self.arms = arms
-        self.confidence_set.offer(arms, fixed)
+        self._policy = self._new_policy()
+        self._source: Band | None = None
 
     def choose(self) -> Ints:
-        band = self.band = self._read()
-        if len(band.centre) != self.arms.shape[1]:
+        source, policy = self.confidence_set.read_band(self._source), self._policy
+        if source.count != self.arms.shape[1]:
             name = type(self.confidence_set).__name__
-            raise InputError(f"{name} gave intervals for {len(band.centre)} arms, not {self.arms.shape[1]}")
-        return self._argmax(band)
+            raise InputError(f"{name} gave intervals for {source.count} arms, not {self.arms.shape[1]}")
+        if source is not self._source:
+            self._watch(source)
+        if policy.pick(0, self.runs):
+            policy.refill()
+        return policy.actions.copy()
 
-    def learn(self, actions: Ints, rewards: Floats) -> None:
-        self.confidence_set.update(actions, rewards)
+    def estimates(self) -> Floats | None:
+        return None if self._source is None else self._source.centre[:, : self._source.count]
+
+    def is_compiled(self) -> bool:
+        chosen, replaced = self.confidence_set, ("offer", "choose", "reveal", "learn", "estimates")
+        return isinstance(chosen, CompiledSet) and chosen.is_compiled() and not overrides(self, *replaced)
+
+    def attach(self, arms: Arms) -> Optimist:
+        """Get ready for compiled blocks on these `arms`, and return the policy that will pick in them."""
+        self.arms = arms.rows()
+        self._watch(self.confidence_set.attach(arms))
+        return self._policy
+
+    def _new_policy(self) -> Optimist:
+        return Optimist(self.rngs, self.assumptions.mean_bound)
+
+    def _watch(self, source: Band) -> None:
+        self._source = source
+        self._policy.watch(source)
+        self.band = self._policy.band if self.has_intervals else None
+
+    def _learn_rows(self, rows: Floats, rewards: Floats, variances: Floats | None) -> None:
+        if overrides(self, "offer", "reveal", "learn"):
+            super()._learn_rows(rows, rewards, variances)
+        else:
+            self.confidence_set.fit(rows, rewards, variances)

@@ -3,35 +3,38 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from scipy import special
 
-from linbandit.analysis.estimates import LEVEL, rate_floor, rate_limit
-from linbandit.analysis.results import FOOTNOTES, NO_GUARANTEE
-from linbandit.analysis.text import align
+from linbandit.analysis.results import NO_GUARANTEE, footnotes
+from linbandit.analysis.text import align, printable
+from linbandit_envs.foundation.arrays import Floats
 
 SIGNIFICANCE = 0.01  # the chance that an audit of valid sets fails any of them is at most this
+TILTED = "tilted"
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class AuditReport:
-    """`table` has a row for each set, case, policy and δ. `skipped` lists (set, case, reason)."""
+    """What `audit` returns. It is true if it `passed`.
+
+    table: a DataFrame with a row for each set, case, policy and δ. docs/audit.md describes its columns.
+    horizon: the rounds in a run.
+    skipped: (set, case, reason) for each case that lacks something that a set needs.
+    """
 
     table: pd.DataFrame
     horizon: int
     skipped: list[tuple[str, str, str]]
 
     @classmethod
-    def from_counts(
-        cls, rows: list[dict[str, Any]], horizon: int, skipped: list[tuple[str, str, str]]
+    def from_tests(
+        cls, rows: list[dict[str, Any]], p_values: Floats, horizon: int, skipped: list[tuple[str, str, str]]
     ) -> "AuditReport":
-        table = pd.DataFrame(rows)
-        escapes, runs = table["escapes"].to_numpy(), table["runs"].to_numpy()
-        table["rate"] = escapes / runs
-        table["rate_low"] = rate_floor(escapes, runs, (1 + LEVEL) / 2)
-        table["rate_high"] = rate_limit(escapes, runs, (1 + LEVEL) / 2)
-        table["p_value"] = special.bdtrc(escapes - 1, runs, table["delta"].to_numpy())
-        table["failed"] = table["p_value"] * len(table) < SIGNIFICANCE  # Bonferroni
+        """From the `rows`, their (rows, levels) `p_values` with the whole set last, the `horizon` and the `skipped`."""
+        table, failing = pd.DataFrame(rows), p_values[:, ::-1] * len(rows) < SIGNIFICANCE  # Bonferroni
+        table["p_value"], table["failed"] = p_values[:, -1], failing[:, 0]
+        table["slack"] = np.where(failing.any(axis=1), failing.argmax(axis=1) / p_values.shape[1], 1.0)
         return cls(table, horizon, skipped)
 
     @property
@@ -43,24 +46,42 @@ class AuditReport:
         return self.passed
 
     def worst(self) -> pd.DataFrame:
-        """For each set and δ, the row with the most escapes."""
-        return self.table.loc[self.table.groupby(["set", "delta"], sort=False)["escapes"].idxmax()]
+        """For each set and δ, the row with the highest escape rate, among those that failed if any did."""
+        ranked = self.table.sort_values(["failed", "rate"], ascending=False, kind="stable")
+        worst = ranked.drop_duplicates(["set", "delta"]).sort_values("delta", ascending=False)
+        return worst.iloc[np.argsort(pd.Categorical(worst["set"], self.table["set"].unique()).codes, kind="stable")]
+
+    def slack(self) -> pd.DataFrame:
+        """For each set, the row in which the least shrinking of its intervals would have failed the audit."""
+        return self.table.loc[self.table.groupby("set", sort=False)["slack"].idxmin()]
 
     def text(self, every_row: bool = False) -> str:
-        shown = self.table if every_row else self.worst()
+        """What is printed: each set's worst cases or, with `every_row`, all."""
         cells = [["set", "δ", "case" if every_row else "worst case", "policy", "escapes", "rate [exact 95%]", ""]]
-        for row in shown.itertuples():
+        for row in (self.table if every_row else self.worst()).itertuples():
             name = row.set if row.guarantee else f"{row.set} {NO_GUARANTEE}"
-            rate = f"{row.rate:.4f} [{row.rate_low:.4f}, {row.rate_high:.4f}]"
+            rate = f"{row.rate:.3g} [{row.rate_low:.3g}, {'-' if row.policy == TILTED else f'{row.rate_high:.3g}'}]"
             verdict = "FAIL" if row.failed else "ok"
             cells.append([name, f"{row.delta:g}", row.case, row.policy, f"{row.escapes}/{row.runs}", rate, verdict])
-        notes = [f"skipped: {label} on {case}: {reason}" for label, case, reason in self.skipped]
-        if not self.table["guarantee"].all():
-            notes.append(f"{NO_GUARANTEE} claims {FOOTNOTES[NO_GUARANTEE]}")
+        slack = [["set", "fails once shrunk by", "case", "policy", "δ"]]
+        for row in self.slack().itertuples():
+            where = [row.case, row.policy, f"{row.delta:g}"] if row.slack < 1 else ["", "", ""]
+            slack.append([row.set, f"{row.slack:.0%}" if row.slack < 1 else "over 99%", *where])
+        cases: dict[tuple[str, str], list[str]] = {}
+        for label, case, reason in self.skipped:
+            cases.setdefault((label, reason), []).append(case)
+        notes = [f"skipped: {label} on {'; '.join(names)}: {reason}" for (label, reason), names in cases.items()]
+        if (self.table["policy"] == TILTED).any():
+            notes.append(
+                "The tilted policy makes escapes common on purpose; its rate weighs each by its true probability."
+            )
+        notes += footnotes([NO_GUARANTEE] * (not self.table["guarantee"].all()), self.table["set"].unique())
         failed = ", ".join(self.table["set"][self.table["failed"]].unique())
         verdict = f"FAILED: {failed}: escape rate" if failed else "PASSED: no escape rate is"
-        tests = f"{len(self.table)} tests over {self.horizon:,} rounds, Bonferroni level {SIGNIFICANCE}"
-        return "\n".join([align(cells), "", *notes, f"{verdict} significantly above δ ({tests})."])
+        tests = f"{len(self.table)} tests over up to {self.horizon:,} rounds, Bonferroni level {SIGNIFICANCE}"
+        return printable(
+            "\n".join([align(cells), "", align(slack), "", *notes, f"{verdict} significantly above δ ({tests})."])
+        )
 
     def __repr__(self) -> str:
         return self.text()

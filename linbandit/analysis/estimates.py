@@ -1,4 +1,7 @@
-"""Interval estimates from arrays of independent runs, which lie along the first axis."""
+"""Estimates from arrays of independent runs, which lie along the first axis.
+
+Regret is so skewed that no interval for its mean keeps its level with few runs. Those called exact here always do.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,18 +15,50 @@ LEVEL = 0.95
 
 
 class Estimate(NamedTuple):
-    """With a single run there is no interval, and `low` and `high` are NaN."""
+    """With too few runs for an interval, `low` and `high` are NaN."""
 
     value: Any
     low: Any
     high: Any
 
 
+class Verdict(NamedTuple):
+    """An exact, two-sided sign test of whether one agent has less regret than another in most runs."""
+
+    wins: int  # the runs in which it has less
+    losses: int  # those in which it has more; ties are left out
+    p_value: float
+    verdict: str  # "lower" or "higher" if p_value ≤ 0.05, and otherwise "unclear"
+
+
+def standard_error(values: Floats) -> Any:
+    """Of the mean. It is NaN for a single run."""
+    runs = len(values)
+    return values.std(axis=0, ddof=int(runs > 1)) / np.sqrt(runs if runs > 1 else np.nan)
+
+
+def median_estimate(values: Floats, level: float = LEVEL) -> Estimate:
+    """The median, with the exact interval between two order statistics. At 95% that needs six runs."""
+    ordered, runs = np.sort(values), len(values)
+    outside = int(np.sum(2 * special.bdtr(np.arange(runs // 2 + 1), runs, 0.5) <= 1 - level))
+    low, high = (ordered[outside - 1], ordered[runs - outside]) if outside else (np.nan, np.nan)
+    return Estimate(float(np.median(ordered)), low, high)
+
+
+def sign_test(own: Floats, other: Floats) -> Verdict:
+    """Over the runs that both have. Values that differ only by rounding tie."""
+    own, other = own[: len(other)], other[: len(own)]
+    rounding = 1e-9 * np.maximum(np.abs(own), np.abs(other))
+    wins, losses = int(np.sum(own < other - rounding)), int(np.sum(own > other + rounding))
+    p_value = min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
+    return Verdict(wins, losses, p_value, "unclear" if p_value > 1 - LEVEL else "lower" if wins > losses else "higher")
+
+
 def mean_estimate(values: Floats, level: float = LEVEL) -> Estimate:
-    """The mean, with Student's t interval."""
+    """The mean, with Student's t interval, whose level is only nominal."""
     runs, mean = len(values), values.mean(axis=0)
     quantile = special.stdtrit(runs - 1, (1 + fraction("level", level)) / 2) if runs > 1 else np.nan
-    margin = quantile * values.std(axis=0, ddof=int(runs > 1)) / np.sqrt(runs)
+    margin = quantile * standard_error(values)
     return Estimate(mean, mean - margin, mean + margin)
 
 
@@ -34,7 +69,7 @@ def regret_estimate(regret: Floats) -> Estimate:
 
 
 def ratio_estimate(top: Floats, bottom: Floats, level: float = LEVEL) -> Estimate:
-    """mean(top)/mean(bottom) over the runs that both have, with a paired t interval on its logarithm."""
+    """mean(top)/mean(bottom) over the runs that both have, with a nominal, paired t interval on its logarithm."""
     top, bottom = top[: len(bottom)], bottom[: len(top)]
     if not (top.any() and bottom.any()):
         return Estimate(0.0 if bottom.any() else np.nan, np.nan, np.nan)

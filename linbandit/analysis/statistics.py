@@ -2,26 +2,57 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from linbandit.analysis.estimates import LEVEL, Estimate, mean_estimate, ratio_estimate
+from linbandit.analysis.estimates import LEVEL, Estimate, Verdict, mean_estimate, ratio_estimate, sign_test
 from linbandit.analysis.results import Results
 from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.foundation.errors import InputError, fraction
 
 
+def paired_verdict(results: Results, agent: str, other: str) -> Verdict:
+    """An exact sign test of whether one agent's final regret is below another's in most runs.
+
+    It gives `wins`, `losses`, the two-sided `p_value`, and a `verdict` at the 5% level: lower, higher or unclear.
+
+    results: of a comparison.
+    agent: a label. An unknown one raises `InputError`.
+    other: the label to compare it with.
+    """
+    return sign_test(results.regret_of(agent)[:, -1], results.regret_of(other)[:, -1])
+
+
 def paired_difference(results: Results, agent: str, other: str, level: float = LEVEL) -> Estimate:
-    """The mean of `agent`'s final regret less `other`'s, with a t interval."""
+    """The mean of one agent's final regret less another's, as (value, low, high).
+
+    The ends are Student's t interval. Regret is skewed, so it covers less often than its level says.
+
+    results: of a comparison.
+    agent: a label. An unknown one raises `InputError`.
+    other: the label whose regret is subtracted.
+    level: the nominal level.
+    """
     return Estimate(*map(float, mean_estimate(_differences(results, agent, other)[:, -1], level)))
 
 
 def paired_ratio(results: Results, agent: str, other: str, level: float = LEVEL) -> Estimate:
-    """`agent`'s mean final regret over `other`'s, with a t interval on the logarithm."""
+    """One agent's mean final regret over another's, as (value, low, high).
+
+    The ends are a paired t interval on the logarithm. Regret is skewed, so it covers less often than its level says.
+
+    results: of a comparison.
+    agent: a label. An unknown one raises `InputError`.
+    other: the label whose regret is the denominator.
+    level: the nominal level.
+    """
     return ratio_estimate(results.regret_of(agent)[:, -1], results.regret_of(other)[:, -1], level)
 
 
 def regret_quantiles(results: Results, quantiles: tuple[float, ...] = (0.05, 0.25, 0.5, 0.75, 0.95)) -> pd.DataFrame:
-    """Quantiles over runs of the final regret, with a row for each agent."""
+    """Quantiles over runs of the final regret, as a DataFrame with a row for each agent.
+
+    results: of a comparison.
+    quantiles: numbers from 0 to 1, which become the columns.
+    """
     quantiles = tuple(np.ravel(quantiles).tolist())
     rows = {label: np.quantile(regret[:, -1], quantiles) for label, regret in results.regret.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=list(quantiles)).rename_axis("agent")
@@ -30,9 +61,15 @@ def regret_quantiles(results: Results, quantiles: tuple[float, ...] = (0.05, 0.2
 def growth_exponent(
     results: Results, agent: str, start: int | None = None, level: float = LEVEL, seed: int = 0
 ) -> Estimate:
-    """The a in regret ∝ tᵃ: the log–log slope of mean regret from round `start` to the horizon.
+    """The a in regret ∝ tᵃ, as (value, low, high): the log–log slope of mean regret up to the horizon.
 
-    `start` defaults to a tenth of the horizon. The interval is a percentile bootstrap over runs.
+    The ends are a percentile bootstrap over runs. Too few rounds with regret raise `InputError`.
+
+    results: of a comparison.
+    agent: a label.
+    start: the first round of the fit, by default a tenth of the horizon.
+    level: the bootstrap's nominal level.
+    seed: decides the bootstrap's draws.
     """
     rounds, regret = results.rounds, results.regret_of(agent)
     kept = (rounds >= (rounds[-1] / 10 if start is None else start)) & regret.any(axis=0)
@@ -45,6 +82,8 @@ def growth_exponent(
         curve = regret[runs].mean(axis=0)
         return float(np.polyfit(times, np.log(np.maximum(curve, 1e-300)), 1, w=np.sqrt(weights))[0])
 
+    from scipy import stats
+
     runs = np.arange(len(regret))
     if len(runs) == 1:
         return Estimate(slope(runs), np.nan, np.nan)
@@ -54,9 +93,12 @@ def growth_exponent(
 
 
 def ahead_from(results: Results, agent: str, other: str, level: float | None = None) -> int | None:
-    """The recorded round from which `agent`'s mean regret stays below `other`'s, or None if it ends no lower.
+    """The recorded round from which one agent's mean regret stays below another's, or None if it ends no lower.
 
-    With `level`, the whole paired interval must stay below zero.
+    results: of a comparison.
+    agent: a label. An unknown one raises `InputError`.
+    other: the label to compare it with.
+    level: if given, the whole paired t interval at this nominal level must stay below zero.
     """
     difference = mean_estimate(_differences(results, agent, other), level or LEVEL)
     behind = np.flatnonzero(~((difference.value if level is None else difference.high) < 0))

@@ -1,61 +1,40 @@
-"""The coverage audit: how often does some arm's true mean leave its interval?"""
+"""The coverage audit: how often does some arm's true mean leave its interval? See docs/audit.md."""
 
+import contextlib
+import dataclasses
 import math
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from linbandit.agents.argmax import Argmax
 from linbandit.agents.base import Agent
-from linbandit.agents.baselines import Draws
-from linbandit.agents.names import split_name
+from linbandit.agents.names import AGENTS
+from linbandit.agents.names import agent as named_agent
 from linbandit.agents.oful import OFUL
-from linbandit.analysis.audit_report import AuditReport
-from linbandit.auditing.hard_cases import HARD_CASES
-from linbandit.confidence.base import Band, ConfidenceSet
-from linbandit.confidence.names import confidence_set, takes_delta
-from linbandit.defaults import AUDIT_DELTAS, AUDIT_HORIZON, AUDIT_POLICIES, AUDIT_RUNS
-from linbandit.experiment.comparison import make_setting
+from linbandit.analysis.audit_report import TILTED, AuditReport
+from linbandit.analysis.escape_tests import counted, weighed
+from linbandit.auditing.adversary import can_play
+from linbandit.auditing.counting import CountingTask, Policy
+from linbandit.auditing.gauge import LEVELS
+from linbandit.auditing.hard_cases import HARD_CASES, SCENARIOS
+from linbandit.auditing.tilting import Scenario, TiltingTask
+from linbandit.confidence.base import ConfidenceSet
+from linbandit.confidence.names import SETS, confidence_set, takes_delta
+from linbandit.defaults import AUDIT_DELTAS, AUDIT_HORIZON, AUDIT_POLICIES, AUDIT_RUNS, TILTED_DELTAS
+from linbandit.parameters import split_name
 from linbandit.runner import batching
-from linbandit.runner.loop import Job, Piece, Player, Setting
+from linbandit.runner.identity import identify
+from linbandit.runner.job import Entrant
 from linbandit.runner.parallel import Workers
+from linbandit.runner.setting import Setting, make_setting
 from linbandit.runner.source import EnvLike
-from linbandit_envs.batch import Offer
-from linbandit_envs.foundation.arrays import Ints
 from linbandit_envs.foundation.errors import InputError, fraction, integer, unknown
 
 SetLike = str | ConfidenceSet | Callable[..., ConfidenceSet]
-
-
-class RandomPlayer(Player):
-    """Keeps the agent's intervals, but pulls at random."""
-
-    def __init__(self, agent: Agent, setting: Setting, runs: range, seeds: list[int]) -> None:
-        super().__init__(agent, setting, runs, seeds)
-        self._draws = Draws(self.agent.rngs, "random", 1)
-
-    def choose(self, offer: Offer) -> Ints:
-        self.agent.choose()
-        return self._draws.indices(self.setting.source.arms)
-
-
-class Adversary(Player):
-    """Knows the truth, and pulls the arm whose error is the largest share of its width."""
-
-    def __init__(self, agent: Agent, setting: Setting, runs: range, seeds: list[int]) -> None:
-        super().__init__(agent, setting, runs, seeds)
-        self._argmax = Argmax(self.agent.rngs, 1.0)
-
-    def choose(self, offer: Offer) -> Ints:
-        self.agent.choose()
-        band = self.agent.band
-        assert band is not None
-        errors = np.abs(band.centre - self.truth) / np.maximum(band.spread, 1e-150)
-        return self._argmax(Band(errors, errors, np.zeros(len(self.runs))))
-
-
-POLICIES: dict[str, type[Player]] = dict(zip(AUDIT_POLICIES, (Player, RandomPlayer, Adversary), strict=True))
+# The shares of `runs` that each of the many hard cases gets: for counting, and for tilting. A large one gets less.
+COUNTED_SHARE, TILTED_SHARE, SMALL_ENTRIES = 0.2, 0.4, 200
 
 
 def audit(
@@ -65,73 +44,167 @@ def audit(
     delta: float | Sequence[float] | None = None,
     runs: int = AUDIT_RUNS,
     horizon: int = AUDIT_HORIZON,
-    policies: Sequence[str] = AUDIT_POLICIES,
+    policies: Sequence[str | Agent] = AUDIT_POLICIES,
     seed: int = 0,
     env_kwargs: Mapping[str, Any] | None = None,
     assumptions: Mapping[str, Any] | None = None,
     jobs: int = 1,
-    scheduler: str | None = None,
+    scheduler: Any = None,
     progress: bool = False,
 ) -> AuditReport:
-    """Count escapes for each set on `env`, or on every hard case that declares what the set needs.
+    """Test whether sets escape more often than their δ, and return an `AuditReport`. A pass is no proof.
 
-    sets: names, classes or instances. Unless `delta` is given, an instance is audited at its own δ, and the others
-    at 0.2, 0.05 and 0.001.
+    Bad input, or a set that can run on none of the cases, raises `InputError`.
+
+    sets: names, classes or instances, or a dict of them by label.
+    env: one environment to test on. By default, every hard case that declares what a set needs.
+    delta: one or several. By default an instance keeps its own, and the others get several from 0.2 down to 1e-9.
+    runs: the runs of each test on `env`. Each hard case gets a share of this.
+    horizon: the rounds in a run.
+    policies: who chooses the arms: "oful", "random", "adversary", "tilted", or any agent or its name.
+    seed: decides every draw.
+    env_kwargs: the keywords of `env`.
+    assumptions: what to tell the sets in place of what `env` declares.
+    jobs: the number of processes, or −1 for one on each core.
+    scheduler: a Dask `Client`, or a scheduler's address, to run on instead.
+    progress: whether to show a progress bar.
+
+    >>> audit("plug-in-variance", "linbandit/Sphere-v0", delta=1e-6, runs=200, horizon=100).passed
+    False
     """
-    runs = integer("runs", runs)
-    policies = [policies] if isinstance(policies, str) else list(dict.fromkeys(policies))
-    for policy in policies or [""]:
-        if policy not in POLICIES:
-            raise unknown("policy", policy, POLICIES)
+    workers, chosen, labelled = Workers(jobs, scheduler, progress), _policies(policies), _labelled(sets)
     if env is None and (env_kwargs or assumptions):
         raise InputError("keywords and assumptions need an environment; the hard cases take none")
-    candidates = [(label, built) for label, given in _labelled(sets).items() for built in _at_deltas(given, delta)]
-    cases: Mapping[str, EnvLike] = HARD_CASES if env is None else {"": env}
-    settings = {name: make_setting(case, env_kwargs, assumptions, seed, horizon) for name, case in cases.items()}
-
-    rows: list[dict[str, Any]] = []
-    skipped: list[tuple[str, str, str]] = []
-    entries: list[tuple[Setting, list[tuple[dict[str, Any], Agent]]]] = []
-    for name, setting in settings.items():
-        setting = Setting(setting.source, setting.told, setting.seed, setting.rounds[-1:])
-        case = name or setting.source.name
-        entries.append((setting, []))
-        for label, candidate in candidates:
-            try:
-                candidate.check(setting.told, setting.horizon)
-            except InputError as error:
-                skipped.append((label, case, str(error)))
-                continue
-            for policy in policies:
-                about = {"set": label, "guarantee": candidate.guarantee, "case": case, "policy": policy}
-                rows.append(about | {"delta": candidate.delta, "runs": runs, "escapes": 0})
-                entries[-1][1].append((rows[-1], OFUL(candidate)))
-        batching.check_memory(setting, [agent for _, agent in entries[-1][1]], runs)
-    for label, case, reason in skipped:
-        if not any(row["set"] == label for row in rows):
-            raise InputError(f"{label} cannot run on {case}: {reason}")
-
-    with Workers(jobs, scheduler, progress) as workers:
-        plan = [task for entry in entries for task in _plan(*entry, runs, math.ceil(workers.count / len(entries)))]
-
-        def keep(index: int, pieces: list[Piece]) -> None:
-            for row, piece in zip(plan[index][0], pieces, strict=True):
-                row["escapes"] += int(np.count_nonzero(piece["first_escape"]))
-
-        workers.run([job for _, job in plan], keep)
-    return AuditReport.from_counts(rows, int(horizon), list(dict.fromkeys(skipped)))
+    plan = _Plan(integer("runs", runs), integer("horizon", horizon), integer("seed", seed, 0), env is None)
+    with contextlib.ExitStack() as stack:
+        cases: Mapping[str, EnvLike] = HARD_CASES if env is None else {"": env}
+        settings = {name: make_setting(case, env_kwargs, assumptions, seed, horizon) for name, case in cases.items()}
+        settings = {
+            name or each.source.name: dataclasses.replace(each, rounds=each.rounds[-1:])
+            for name, each in settings.items()
+        }
+        for setting in settings.values():
+            stack.callback(setting.source.close)
+        scenarios = SCENARIOS if env is None else {name: _scenario(each) for name, each in settings.items()}
+        stack.enter_context(workers)
+        for label, given in labelled.items():
+            for case, setting in settings.items():
+                plan.count(label, _at_deltas(given, delta, AUDIT_DELTAS), case, setting, chosen, workers.count)
+            for case, scenario in scenarios.items() if TILTED in chosen else ():
+                plan.tilt(label, _at_deltas(given, delta, TILTED_DELTAS), case, scenario)
+        for label, case, reason in plan.skipped:
+            if not any(row["set"] == label for row in plan.rows):
+                raise InputError(f"{label} cannot run on {case}: {reason}")
+        has_users_code = env is not None or identify([task for _, task in plan.tasks], "").is_users
+        return plan.carry_out(workers, has_users_code)
 
 
-def _plan(
-    setting: Setting, entries: list[tuple[dict[str, Any], Agent]], runs: int, parts: int
-) -> list[tuple[list[dict[str, Any]], Job]]:
-    plan = []
-    for group in batching.groups(setting, [agent for _, agent in entries], True, batching.MOST_RUNS):
-        rows, agents = zip(*(entries[index] for index in group), strict=True)
-        entrants = [(agent, POLICIES[row["policy"]]) for row, agent in zip(rows, agents, strict=True)]
-        for span in batching.batches(setting, agents, range(runs), parts):
-            plan.append((list(rows), Job(setting, entrants, span)))
-    return plan
+class _Plan:
+    """The rows of the report, and the tasks that fill them."""
+
+    def __init__(self, runs: int, horizon: int, seed: int, hard_cases: bool) -> None:
+        self.runs, self.horizon, self.seed, self.hard_cases = runs, horizon, seed, hard_cases
+        self.rows: list[dict[str, Any]] = []
+        self.tasks: list[tuple[list[int], Any]] = []
+        self.skipped: list[tuple[str, str, str]] = []
+
+    def count(
+        self,
+        label: str,
+        built: list[ConfidenceSet],
+        case: str,
+        setting: Setting,
+        policies: dict[str, Policy],
+        workers: int,
+    ) -> None:
+        counting = {name: policy for name, policy in policies.items() if name != TILTED}
+        agents = [policy.confidence_set for policy in counting.values() if isinstance(policy, Agent)]
+        if not counting or not self._fits(label, case, [built[0], *filter(None, agents)], setting.check):
+            return
+        trials = [
+            (self._row(label, each, case, name), (each, policy)) for each in built for name, policy in counting.items()
+        ]
+        runs, stand_ins = (
+            self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension),
+            [OFUL(built[0])] * len(trials),
+        )
+        batching.check_memory(setting, [Entrant(stand_ins[0], {})], runs)
+        for group in batching.groups(setting, stand_ins, always=True):
+            rows, own = zip(*(trials[index] for index in group), strict=True)
+            for span in batching.batches(
+                setting, stand_ins[: len(group)], range(runs), 1 if self.hard_cases else workers
+            ):
+                self.tasks.append((list(rows), CountingTask(setting, list(own), span)))
+
+    def tilt(self, label: str, built: list[ConfidenceSet], case: str, scenario: Scenario) -> None:
+        if not can_play(scenario.true):
+            self.skipped.append(
+                (label, case, "the tilted policy needs 0 within the reward range, and then a free variance")
+            )
+        elif built[0].needs_fixed_arms:
+            self.skipped.append((label, case, "the tilted policy offers fresh arms"))
+        elif self._fits(label, case, built[:1], lambda each: each.check(scenario.told, self.horizon)):
+            runs, seed = (
+                self._share(TILTED_SHARE, 8 * scenario.told.dimension**2),
+                (self.seed, zlib.crc32(case.encode())),
+            )
+            for each in built:
+                task = TiltingTask(scenario, each, runs, min(self.horizon, scenario.rounds), seed)
+                self.tasks.append(([self._row(label, each, case, TILTED)], task))
+
+    def carry_out(self, workers: Workers, has_users_code: bool) -> AuditReport:
+        passed: dict[int, list[Any]] = {}
+        p_values = np.ones((len(self.rows), LEVELS))
+        for index, outcome in workers.run([task for _, task in self.tasks], has_users_code):
+            rows, task = self.tasks[index]
+            if isinstance(task, TiltingTask):
+                columns, p_values[rows[0]] = weighed(outcome, task.audited.delta)
+                self.rows[rows[0]] |= columns
+            else:
+                for row, levels in zip(rows, outcome, strict=True):
+                    passed.setdefault(row, []).append(levels)
+        for row, parts in passed.items():
+            columns, p_values[row] = counted(np.concatenate(parts), LEVELS, self.rows[row]["delta"])
+            self.rows[row] |= columns
+        return AuditReport.from_tests(self.rows, p_values, self.horizon, list(dict.fromkeys(self.skipped)))
+
+    def _share(self, share: float, entries: int) -> int:
+        return (
+            math.ceil(self.runs * share * min(1.0, (SMALL_ENTRIES / entries) ** 0.6)) if self.hard_cases else self.runs
+        )
+
+    def _fits(self, label: str, case: str, needed: list[ConfidenceSet], check: Callable[[ConfidenceSet], None]) -> bool:
+        try:
+            for each in needed:
+                check(each)
+        except InputError as error:
+            self.skipped.append((label, case, str(error)))
+            return False
+        return True
+
+    def _row(self, label: str, audited: ConfidenceSet, case: str, policy: str) -> int:
+        self.rows.append(
+            {"set": label, "guarantee": audited.guarantee, "case": case, "policy": policy, "delta": audited.delta}
+        )
+        return len(self.rows) - 1
+
+
+def _scenario(setting: Setting) -> Scenario:
+    native = setting.source.native
+    reveals = native is not None and native.noise.reveals_variance
+    return Scenario(setting.source.assumptions, setting.told, reveals, setting.horizon)
+
+
+def _policies(policies: Any) -> dict[str, Policy]:
+    chosen: dict[str, Policy] = {}
+    for policy in [policies] if isinstance(policies, str | Agent) else policies or [""]:
+        if isinstance(policy, Agent):
+            chosen[repr(policy)] = policy
+        elif policy in AUDIT_POLICIES or split_name(policy)[0] in (*SETS, *AGENTS):
+            chosen[policy] = policy if policy in AUDIT_POLICIES else named_agent(policy)
+        else:
+            raise unknown("policy", policy, [*AUDIT_POLICIES, *AGENTS])
+    return chosen
 
 
 def _labelled(sets: SetLike | Sequence[SetLike] | Mapping[str, SetLike]) -> Mapping[str, SetLike]:
@@ -145,17 +218,21 @@ def _labelled(sets: SetLike | Sequence[SetLike] | Mapping[str, SetLike]) -> Mapp
     return sets
 
 
-def _at_deltas(given: SetLike, delta: Any) -> list[ConfidenceSet]:
-    deltas = AUDIT_DELTAS if delta is None else [fraction("delta", value) for value in np.ravel(delta).tolist()]
+def _at_deltas(given: SetLike, delta: Any, usual: Sequence[float]) -> list[ConfidenceSet]:
+    deltas = usual if delta is None else [fraction("delta", value) for value in np.ravel(delta).tolist()]
     if not deltas:
         raise InputError("there must be at least one delta")
     if isinstance(given, ConfidenceSet):
         return [given] if delta is None else [given.with_delta(value) for value in deltas]
     if isinstance(given, str):
-        name, parameters = split_name(given)
-        if "delta" in parameters:
-            return [confidence_set(name, **parameters)]
-        return [confidence_set(name, delta=value, **parameters) for value in deltas]
-    if not callable(given) or not takes_delta(given):
-        raise InputError(f"expected a confidence set, its name, or a class or function that takes delta, got {given!r}")
-    return [given(delta=value) for value in deltas]
+        own_delta = "delta" in split_name(given)[1]
+        return [confidence_set(given)] if own_delta else [confidence_set(given, delta=value) for value in deltas]
+    if callable(given):
+        built = [given(delta=value) if takes_delta(given) else given() for value in deltas]
+        if all(isinstance(each, ConfidenceSet) for each in built):
+            return (
+                built
+                if takes_delta(given)
+                else [each.with_delta(value) for each, value in zip(built, deltas, strict=True)]
+            )
+    raise InputError(f"expected a confidence set, its name, or a class or function that makes one, got {given!r}")

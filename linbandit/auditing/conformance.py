@@ -1,5 +1,8 @@
 """Testing that an environment's declared assumptions hold."""
 
+import contextlib
+import copy
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,35 +10,20 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from linbandit.agents.base import Agent
-from linbandit.agents.baselines import Uniform
-from linbandit.experiment.comparison import make_setting
-from linbandit.runner.loop import Job, Piece, Player, Setting
+from linbandit.confidence.bands import Band
+from linbandit.runner.books import NO_RUN, Books
+from linbandit.runner.job import opened, stretches
+from linbandit.runner.noise_check import square_cap
+from linbandit.runner.setting import Setting, make_setting
 from linbandit.runner.source import EnvLike
-from linbandit.theory.plausibility import FALSE_ALARM, square_limit, sum_limit
-from linbandit.theory.proxies import clipped_variance
+from linbandit.theory.plausibility import FALSE_ALARM, bennett_limit, square_limit, sum_limit
+from linbandit.theory.proxies import clipped_variance, sharp_proxy
 from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import AssumptionError, InputError, integer
 
 Sample = tuple[Ints, Floats, Floats, Floats]  # a run's actions, pulled arms, their means and the noise
 MOST_FEATURES = 20
-
-
-class Sampler(Player):
-    """Keeps every round of a single run."""
-
-    def __init__(self, agent: Agent, setting: Setting, runs: range, seeds: list[int]) -> None:
-        super().__init__(agent, setting, runs, seeds)
-        self._log: list[tuple[Any, ...]] = []
-
-    def learn(self, actions: Ints, rewards: Floats) -> None:
-        action = actions[0]
-        mean = self.offer.means[0, action]
-        self._log.append((action, self.offer.arms[0, action, :MOST_FEATURES].copy(), mean, rewards[0] - mean))
-
-    def piece(self) -> Piece:
-        return {"sample": tuple(map(np.array, zip(*self._log, strict=True)))}
 
 
 def check_env(
@@ -46,34 +34,69 @@ def check_env(
     horizon: int = 10_000,
     seed: int = 0,
 ) -> None:
-    """Pull arms at random, and raise an `AssumptionError` if what comes back contradicts what `env` declares.
+    """Pull arms at random, and raise an `AssumptionError` if what comes back contradicts what the environment declares.
 
-    It tests the norms, the noise bound, the reward range, the zero mean, the variance, its constancy, the
-    sub-Gaussian constant, and that a seed decides a run. A true declaration fails with probability below 1e-6.
+    It tests the norms, the noise bound, the reward range, the zero mean, the variance, its constancy, revealed
+    variances, the sub-Gaussian constant, and that a seed decides a run. A true declaration fails with probability
+    below 1e-6.
+
+    env: an id, an EnvSpec, a function that returns a new Env, or an Env, of which only copies are used.
+    env_kwargs: its keywords.
+    runs: the number of runs.
+    horizon: the rounds in each.
+    seed: decides every draw.
     """
     if isinstance(env, gym.Env):
-        instance = env
-        env = lambda: instance  # noqa: E731
+        env = functools.partial(_borrowed, env)
     setting = make_setting(env, env_kwargs, None, seed, horizon, coverage=False)
     known = setting.source.assumptions
-
-    def sample(run: int) -> Sample:
-        found: Sample = Job(setting, [(Uniform(), Sampler)], range(run, run + 1)).run()[0]["sample"]
-        return found
-
-    samples = [sample(run) for run in range(integer("runs", runs))]
-    if not all(np.array_equal(first, again) for first, again in zip(samples[0], sample(0), strict=True)):
-        raise InputError("the same seed gave two different runs: draw only from self.np_random, or the rng passed in")
+    with contextlib.closing(setting.source):
+        samples = [_sample(setting, run) for run in range(integer("runs", runs))]
+        if not all(np.array_equal(first, again) for first, again in zip(samples[0], _sample(setting, 0), strict=True)):
+            raise InputError(
+                "the same seed gave two different runs: draw only from self.np_random, or the rng passed in"
+            )
     everything = np.concatenate([noise for *_, noise in samples])
     by_run = [list(_groups(run, *drawn)) for run, drawn in enumerate(samples)]
-    u = math.log((100 + 5 * sum(map(len, by_run))) / FALSE_ALARM)
+    u = math.log((100 + 6 * sum(map(len, by_run))) * 2 / FALSE_ALARM)
     for groups in [[("over all runs", everything)], *by_run]:
         for where, noise in groups:
             _check_moments(known, noise, where, u)
-        if known.constant_variance:
+        if known.constant_variance and sharp_proxy(known) < math.inf:
             _check_constancy(known, groups, u)
     if known.sub_gaussian is not None:
         _check_tails(known.sub_gaussian, everything, u)
+
+
+def _borrowed(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """A copy that is never closed, since it may share what the original has open."""
+    try:
+        twin = copy.deepcopy(env)
+    except TypeError as error:
+        raise InputError(
+            f"this Env cannot be copied ({error}): pass its id, or a function that makes a new one"
+        ) from None
+    twin.close = lambda: None  # type: ignore[method-assign]
+    return twin
+
+
+def _sample(setting: Setting, run: int) -> Sample:
+    runs, log = range(run, run + 1), []
+    with opened(setting, runs) as (world, seeds):
+        books, band, rng = Books(setting, world, runs), Band(1, world.arms.count), np.random.default_rng(seeds[0])
+        for start, stop in stretches(setting, world, runs, setting.horizon):
+            for t, actions in enumerate(rng.integers(world.arms.count, size=(stop - start, 1)), start):
+                world.turn(t, 0, 1)
+                arm = world.arms.columns[0, world.arms.slot[0], :MOST_FEATURES, actions[0]].copy()
+                mean = world.offered_means()[0, actions[0]]
+                world.pull(t, actions)
+                if books.settle(band, actions, 0, 1) != NO_RUN:
+                    raise books.violation(t, 0, actions[0])
+                log.append((actions[0], arm, mean, world.rewards[0] - mean))
+        if world.reveals:
+            books.check_noise(setting.horizon)
+    pulled, arms, means, noise = map(np.array, zip(*log, strict=True))
+    return pulled, arms, means, noise
 
 
 def _groups(run: int, actions: Ints, arms: Floats, means: Floats, noise: Floats) -> Iterator[tuple[str, Floats]]:
@@ -90,9 +113,14 @@ def _groups(run: int, actions: Ints, arms: Floats, means: Floats, noise: Floats)
 
 def _check_moments(known: Assumptions, noise: Floats, where: str, u: float) -> None:
     rounding = 1e-12 * known.mean_bound * len(noise)
-    if abs(noise.sum()) > sum_limit(known, len(noise), u) + rounding:
+    if abs(noise.sum()) > sum_limit(known, len(noise), u, noise @ noise) + rounding:
         raise AssumptionError(f"the noise has mean {noise.mean():.4g} {where}, not zero; is the mean reward linear?")
-    if noise @ noise > square_limit(known, len(noise), u) * (1 + 1e-6):
+    cap = square_cap(known)
+    capped_limit = bennett_limit(len(noise) * clipped_variance(known), cap, u)
+    if (
+        noise @ noise > square_limit(known, len(noise), u) * (1 + 1e-6)
+        or np.minimum(noise**2, cap).sum() > capped_limit
+    ):
         raise AssumptionError(
             f"the noise has variance {np.mean(noise**2):.4g} {where}, above the declared {clipped_variance(known):.4g}"
         )

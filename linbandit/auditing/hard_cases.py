@@ -1,4 +1,4 @@
-"""Environments chosen to make a wrong interval show itself."""
+"""Environments and assumptions chosen to make a wrong interval show itself."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from linbandit.auditing.tilting import Scenario
 from linbandit_envs.base import LinearBandit
 from linbandit_envs.clicks import Clicks
 from linbandit_envs.directions import unit_vectors
 from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.heteroscedastic import Heteroscedastic
 from linbandit_envs.noise import Bernoulli, NoiseLaw, Rademacher, Spike, noise_law
 from linbandit_envs.sphere import Sphere
@@ -55,6 +57,19 @@ class ShortSpike(Spike):
         return super().declared() | {"noise_bound": 1.0, "sub_gaussian": None}
 
 
+class LateNoise(NoiseLaw):
+    """No noise in the first half of every `period` rounds, and ±1 in the second: a trap for sets that learn a variance."""
+
+    def __init__(self, period: int) -> None:
+        self.period = period
+
+    def declared(self) -> dict[str, Any]:
+        return {"noise_bound": 1.0, "variance": 1.0}
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return np.asarray(rng.choice([-1.0, 1.0], count) * (2 * (np.arange(count) % self.period) >= self.period))
+
+
 HARD_CASES: dict[str, Callable[[], LinearBandit]] = {
     "d=1, spike, σ/B=0.01": partial(Sphere, 1, 2, sigma=0.01),
     "d=1, upward spike, σ/B=0.05": partial(Sphere, 1, 2, noise="upward-spike"),
@@ -72,4 +87,37 @@ HARD_CASES: dict[str, Callable[[], LinearBandit]] = {
     "d=2, spikes of B/5, σ/B=0.05": partial(Sphere, 2, 8, noise=ShortSpike(0.05, 0.2)),
     "d=10, spike, σ/B=0.1": partial(Sphere, 10, 20, sigma=0.1),
     "d=10, one-hot, upward spike, σ/B=0.05": partial(OneHot, 10, noise_law("upward-spike")),
+    "d=2, M=100B, σ/B=0.1": partial(Sphere, 2, 8, theta_norm=100.0, sigma=0.1),
+    "d=2, M=σ/30, ±B": partial(Sphere, 2, 8, theta_norm=0.03, noise="rademacher", sigma=1.0),
+    "d=2, ±B after a quiet start": partial(Sphere, 2, 8, noise=LateNoise(1000)),
+    "d=2, ±B in bursts": partial(Sphere, 2, 8, noise=LateNoise(100)),
+    "d=2, revealed variance": partial(Heteroscedastic, 2, 8, reveal_variance=True),
+    "d=2, Gaussian": partial(Sphere, 2, 8, noise="gaussian", sigma=0.3),
+    "d=2, Student's t": partial(Sphere, 2, 8, noise="student-t", sigma=0.3),
+    "d=20, 200 fresh arms, ±B": partial(Sphere, 20, 200, fresh_arms=True, noise="rademacher", sigma=1.0),
+    "d=50, 200 arms, ±B": partial(Sphere, 50, 200, noise="rademacher", sigma=1.0),
+}
+
+
+def _scenario(dimension: int, theta_norm: float, reveals: bool = False, rounds: int = 150, **noise: Any) -> Scenario:
+    known = Assumptions(dimension, theta_norm, 1.0, **noise)
+    return Scenario(known, known, reveals, rounds)
+
+
+# What the tilted adversary must keep to. A set meets those that declare what it needs.
+SCENARIOS = {
+    "d=1, σ=B, M=0.3": _scenario(1, 0.3, rounds=1000, noise_bound=1.0, variance=1.0),
+    "d=1, σ=B, M=3": _scenario(1, 3.0, noise_bound=1.0, variance=1.0),
+    "d=1, σ/B=0.01, M=1": _scenario(1, 1.0, rounds=400, noise_bound=1.0, variance=1e-4),
+    "d=1, σ/B=0.1, M=0.05": _scenario(1, 0.05, noise_bound=1.0, variance=0.01),
+    "d=2, σ/B=0.01, M=0.03": _scenario(2, 0.03, noise_bound=1.0, variance=1e-4),
+    "d=2, σ/B=0.1, M=0.1": _scenario(2, 0.1, noise_bound=1.0, variance=0.01),
+    "d=2, σ/B=0.3, M=100": _scenario(2, 100.0, noise_bound=1.0, variance=0.09),
+    "d=1, constant variance": _scenario(1, 0.2, noise_bound=1.0, variance=0.25, constant_variance=True),
+    "d=1, rewards in [0, 1]": _scenario(1, 0.3, reward_range=(0.0, 1.0)),
+    "d=2, B alone": _scenario(2, 0.5, noise_bound=1.0),
+    "d=1, R alone": _scenario(1, 0.5, sub_gaussian=1.0),
+    "d=1, σ alone": _scenario(1, 0.5, variance=1.0),
+    "d=2, revealed variance": _scenario(2, 0.3, reveals=True, noise_bound=1.0, variance=1.0),
+    "d=10, σ=B, M=3": _scenario(10, 3.0, noise_bound=1.0, variance=1.0),
 }

@@ -1,41 +1,50 @@
-"""What each command calls and prints."""
+"""What each command calls and prints. Each imports only what it needs."""
 
-import errno
+import contextlib
 from argparse import Namespace
 from pathlib import Path
 
-from linbandit.agents.names import parse_pairs, split_name
-from linbandit.analysis.text import align
-from linbandit.confidence.names import BUILT_IN, SETS, confidence_set
+from linbandit.analysis.text import align, describe_data, printable
 from linbandit.defaults import RESULTS_ROOT
-from linbandit.experiment.comparison import Comparison, make_setting, run_all
-from linbandit.experiment.plugins import load_plugin
+from linbandit.experiment.plugins import load_plugins
+from linbandit.parameters import parse_pairs
 from linbandit.runner.parallel import Workers
+from linbandit.storage.files import check_writable
 from linbandit_envs.foundation.errors import InputError
-
-DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 def run(arguments: Namespace) -> int:
-    for plugin in arguments.plugin:
-        load_plugin(plugin)
-    commands = {"compare": _compare, "audit": _audit, "sweep": _sweep, "intervals": _intervals, "list": _list}
+    arguments.plugins = load_plugins(arguments.plugin)
+    commands = {
+        "compare": _compare,
+        "audit": _audit,
+        "sweep": _sweep,
+        "suite": _suite,
+        "intervals": _intervals,
+        "list": _list,
+    }
     return commands[arguments.command](arguments)
 
 
 def _compare(a: Namespace) -> int:
+    from linbandit.experiment.comparison import run_stored
+    from linbandit.experiment.request import Comparison
+    from linbandit.runner.setting import make_setting
+
+    workers = _workers(a)
     setting = make_setting(a.env, parse_pairs(a.set), parse_pairs(a.assume), a.seed, a.horizon, not a.no_coverage)
-    comparison = Comparison(setting, a.agents, a.runs, a.delta)
-    root = None if a.out else Path(RESULTS_ROOT)
-    folder = a.out or comparison.own_folder(Path(RESULTS_ROOT))
-    comparison.store_in(folder)
-    run_all([comparison], Workers(a.jobs, a.scheduler, not a.quiet), lender=root)
-    print(f"{comparison.results()}\nStored in {folder}: regret.png, summary.csv, curves.csv and every run.")
+    with contextlib.closing(setting.source):
+        comparison = Comparison(setting, a.agents, a.runs, a.delta, plugins=a.plugins)
+        folder = run_stored(comparison, workers, a.out, Path(RESULTS_ROOT))
+    _show(f"{comparison.results()}\nStored in {folder}: regret.png, summary.csv, curves.csv and every run.")
     return 0
 
 
 def _audit(a: Namespace) -> int:
+    from linbandit.agents.names import BUILT_IN
     from linbandit.auditing.audit import audit
+    from linbandit.confidence.names import SETS, confidence_set
+    from linbandit.runner.setting import make_setting
     from linbandit.storage.report import write_csv
 
     _check_new(a.csv)
@@ -48,58 +57,87 @@ def _audit(a: Namespace) -> int:
             sets = [name for name in sets if not confidence_set(name).lacks(declared)]
     shared = {name: getattr(a, name) for name in ("delta", "runs", "horizon", "policies", "seed", "jobs", "scheduler")}
     report = audit(sets, a.env, env_kwargs=keywords, assumptions=told, progress=not a.quiet, **shared)
-    print(report.text(every_row=a.all))
     if a.csv:
         write_csv(report.table, a.csv)
+    _show(report.text(every_row=a.all))
     return int(not report.passed)
 
 
 def _sweep(a: Namespace) -> int:
     from linbandit.experiment.sweep_file import read_sweep
-    from linbandit.experiment.sweeps import own_folder, run_sweep
+    from linbandit.experiment.sweeps import run_sweep
 
-    cells = read_sweep(a.file)
-    root = None if a.out else Path(RESULTS_ROOT)
-    folder = a.out or own_folder(a.file, cells, Path(RESULTS_ROOT))
-    run_sweep(cells, folder, Workers(a.jobs, a.scheduler, not a.quiet), lender=root)
+    cells = read_sweep(a.file, a.plugins)
+    _, folder = run_sweep(cells, _workers(a), a.out, Path(RESULTS_ROOT) / a.file.stem)
     for cell in cells:
-        print(f"{cell.comparison.results()}\n")
-    print(f"Stored in {folder}: summary.csv and every run.")
+        swept = ", ".join(f"{key}={value}" for key, value in cell.columns.items() if key.startswith("agent_"))
+        _show(f"{swept}; " * bool(swept) + f"{cell.comparison.results()}\n")
+    _show(f"Stored in {folder}: summary.csv and every run.")
+    return 0
+
+
+def _suite(a: Namespace) -> int:
+    from linbandit.experiment.suite import run_suite
+
+    options = {name: getattr(a, name) for name in ("problems", "runs", "seed", "delta", "tracks", "extra", "plugins")}
+    report, folder = run_suite(a.agents, _workers(a), a.out, Path(RESULTS_ROOT), **options)
+    _show(report.text([f"--plugin={path}" for path in a.plugin]))
+    _show(f"Stored in {folder}: profile.png, suite.csv, summary.csv and every run.")
     return 0
 
 
 def _intervals(a: Namespace) -> int:
-    from linbandit.offline.logged_table import coefficient_intervals
+    import pandas as pd
+
+    from linbandit.confidence.names import confidence_set
+    from linbandit.offline.logged_table import table_intervals
     from linbandit.storage.report import write_csv
     from linbandit_envs.tables.regression import read_regression
 
     _check_new(a.sequence)
-    bounds = ("theta_norm", "arm_norm", "noise_bound", "sub_gaussian", "variance", "constant_variance", "reward_range")
-    name, parameters = split_name(a.method)
-    chosen = confidence_set(name, **{"delta": a.delta} | parameters)
-    table = read_regression(a.file, a.target, a.features, a.categorical)
-    found = coefficient_intervals(
-        chosen, table, {key: getattr(a, key) for key in bounds}, a.intercept, bool(a.sequence)
-    )
+    keys = ("theta_norm", "arm_norm", "noise_bound", "sub_gaussian", "variance", "constant_variance", "reward_range")
+    chosen = confidence_set(a.method, delta=a.delta)
+    table = read_regression(a.file, a.target, a.features, a.categorical, extra=a.variance_column)
+    bounds = {key: getattr(a, key) for key in keys}
+    coefficients, contrasts = table_intervals(chosen, table, bounds, a.intercept, a.contrast, bool(a.sequence))
     if a.sequence:
-        write_csv(found, a.sequence)
-    last = found[found["samples"] == len(table.target)]
-    print(
-        f"{a.method}; δ = {chosen.delta:g}; {len(table.target):,} rows"
-        + "; no coverage guarantee" * (not chosen.guarantee)
-    )
-    rows = [[row.coefficient, f"{row.lower:.8g}", f"{row.upper:.8g}"] for row in last.itertuples()]
-    print(align([["coefficient", "lower", "upper"], *rows]))
+        frames = [ends.to_frame() for ends in (coefficients, contrasts) if ends is not None]
+        write_csv(pd.concat(frames).sort_values("samples", kind="stable"), a.sequence)
+    _show(f"{a.method}; δ = {chosen.delta:g}" + "; no coverage guarantee" * (not chosen.guarantee))
+    _show(describe_data(table.report()) + "\n")
+    for heading, ends in (("coefficient", coefficients), ("contrast", contrasts)):
+        if ends is not None:
+            last = zip(ends.names, ends.lower[-1], ends.upper[-1], strict=True)
+            rows = [
+                [heading, "lower", "upper"],
+                *([name, f"{lower:.8g}", f"{upper:.8g}"] for name, lower, upper in last),
+            ]
+            if ends is contrasts:
+                firsts = (
+                    f"at row {table.rows[n - 1]} (sample {n})" if n else "never" for n in ends.first_without_zero()
+                )
+                rows = [[*row, first] for row, first in zip(rows, ["first excluded zero", *firsts], strict=True)]
+            _show("\n" * (ends is contrasts) + align(rows))
     return 0
 
 
 def _list(a: Namespace) -> int:
     from linbandit.cli.listing import listing
 
-    print(listing())
+    _show(listing())
     return 0
 
 
+def _workers(a: Namespace) -> Workers:
+    return Workers(a.jobs, a.scheduler, not a.quiet)
+
+
+def _show(text: str) -> None:
+    print(printable(text))
+
+
 def _check_new(path: Path | None) -> None:
-    if path is not None and path.exists():
-        raise InputError(f"{path} already exists; choose a new file")
+    if path is not None:
+        check_writable(path.parent)
+        if path.exists():
+            raise InputError(f"{path} already exists; choose a new file")

@@ -1,11 +1,15 @@
 """The text of `linbandit list`."""
 
 import inspect
+from collections.abc import Callable
+from typing import Any
 
 import gymnasium as gym
 
+from linbandit.agents.names import AGENTS
+from linbandit.analysis.results import footnotes
 from linbandit.analysis.text import align
-from linbandit.confidence.names import BASELINES, SETS, confidence_set
+from linbandit.confidence.names import SETS, confidence_set
 from linbandit.runner.source import bandit_ids
 from linbandit_envs.foundation.errors import InputError
 from linbandit_envs.noise import LAWS
@@ -14,18 +18,24 @@ from linbandit_envs.registration import load
 
 def listing() -> str:
     sets = [["set", "origin", "guarantee", "assumes", "parameters"], *map(_set_row, SETS)]
-    baselines = [["baseline", "parameters"], *([name, keys] for name, keys in BASELINES.items())]
+    baselines = [["agent", "parameters"], *([name, _parameters(factory)] for name, factory in AGENTS.items())]
     environments = [["environment", "keywords"], *([name, _keywords(name)] for name in bandit_ids())]
-    return "\n\n".join([*map(align, (sets, baselines, environments)), f"noise laws: {', '.join(LAWS)}"])
+    parts = align(sets), *footnotes([], SETS), align(baselines), align(environments), f"noise laws: {', '.join(LAWS)}"
+    return "\n\n".join(parts)
+
+
+def _parameters(factory: Callable[..., Any]) -> str:
+    keys = (key for key in inspect.signature(factory).parameters if key not in ("delta", "sharp"))
+    return ", ".join("set" if key == "confidence_set" else key for key in keys)
 
 
 def _set_row(name: str) -> list[str]:
-    parameters = ", ".join(key for key in inspect.signature(SETS[name]).parameters if key not in ("delta", "sharp"))
+    parameters = _parameters(SETS[name])
     try:
         built = confidence_set(name)
     except InputError:  # a plug-in with parameters that have no default
         return [name, "plug-in", "", "", parameters]
-    needs = "; ".join([*built.requires, *["the horizon"] * built.needs_horizon]) or "any bound on the noise"
+    needs = "; ".join([*built.requires, *["the horizon"] * built.needs_horizon]) or "anything about the noise"
     return [name, built.origin, "yes" if built.guarantee else "NO", needs, parameters]
 
 

@@ -1,108 +1,89 @@
-"""Sets built on one ridge state, and the small seam: a radius for the ridge ellipsoid."""
-
-from typing import Any
+"""The engine of sets that are one ellipsoid ‖θ − θ̂‖_A ≤ radius, or the overlap of several."""
 
 import numpy as np
 
-from linbandit.confidence.base import Band, BandSet
-from linbandit.estimators.ridge import Ridge
-from linbandit.theory.proxies import LEAST_DEVIATION, range_proxy, sharp_proxy
-from linbandit_envs.foundation.arrays import Floats, Ints, kernel
-from linbandit_envs.foundation.assumptions import Assumptions
-from linbandit_envs.foundation.errors import InputError, flag, positive
-
-_FLOAT = np.dtype(np.float64)
-
-
-class RidgeSet(BandSet):
-    """A set round the ridge estimate. `ridge` is λ, and `state` is the `Ridge`."""
-
-    needs_norms = False
-    ridge: float | None = None
-
-    def __init__(self, delta: float = 0.05, ridge: float | None = None) -> None:
-        super().__init__(delta)
-        self.ridge = None if ridge is None else positive("ridge", ridge)
-
-    def check(self, assumptions: Assumptions, horizon: int | None) -> None:
-        super().check(assumptions, horizon)
-        least = (LEAST_DEVIATION * assumptions.arm_norm) ** 2
-        if self.ridge is not None and self.ridge < least:
-            raise InputError(f"ridge = {self.ridge:g} is lost in rounding: with these arms, the least is {least:.3g}")
-
-    def default_ridge(self) -> float:
-        """R²/M², which does not depend on the units of rewards and follows those of features."""
-        return (range_proxy(self.assumptions) / self.assumptions.theta_norm) ** 2
-
-    def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
-        super().reset(assumptions, runs, horizon)
-        self.state = Ridge(assumptions.dimension, runs, self.ridge or self.default_ridge(), self.needs_norms)
-
-    def offer(self, arms: Floats, fixed: bool) -> None:
-        self.state.offer(arms, fixed)
-
-    def update(self, actions: Ints, rewards: Floats) -> None:
-        self.state.update(actions, rewards)
-
-    def fit(self, features: Floats, rewards: Floats) -> None:
-        if type(self).update is RidgeSet.update:
-            self.state.fit(features, rewards)
-        else:
-            super().fit(features, rewards)
+from linbandit.confidence.bands import ArmsBand, everything, narrowed, put_ends
+from linbandit.confidence.base import Ellipsoid
+from linbandit.confidence.engine import CompiledSet
+from linbandit.estimators.factor import Factor
+from linbandit.estimators.projection import Projection
+from linbandit_envs.foundation.arms import Arms
+from linbandit_envs.foundation.arrays import Floats1, Ints1
+from linbandit_envs.foundation.compiled import method
+from linbandit_envs.foundation.simd import WIDTH
 
 
-class RadiusProvider(RidgeSet):
-    """The ellipsoid ‖θ − θ̂‖_A ≤ radius. An arm's interval is xᵀθ̂ ± radius·√(xᵀA⁻¹x)."""
+class EllipsoidSet(CompiledSet):
+    """Each fit of `state` has an ellipsoid. A subclass keeps `_radii` up, in `_learn` or in `_size`."""
 
-    _band = Band(*np.empty((3, 0)))
+    state: Factor
+    _radii: Floats1  # by fit
+    _lead: Ints1  # by run: the fit whose ellipsoid stands for the set
 
-    def radius(self, ridge: Ridge) -> Any:
-        """A (runs,) array or a number, from `ridge`, `self.assumptions` and `self.delta`."""
-        raise NotImplementedError
+    def _begin(self, state: Factor, radius: float = 0.0) -> None:
+        self.state, self._radii = state, np.full(state.fits, radius)
+        self._lead = np.arange(state.runs) * state.copies
 
-    def band(self) -> Band:
-        state = self.state
-        given = radius = self.radius(state)
-        if type(given) is not np.ndarray or given.shape != state.log_det.shape or given.dtype is not _FLOAT:
-            try:
-                radius = np.full(self.runs, given, _FLOAT)
-            except (TypeError, ValueError):
-                problem = f"must return a number or shape ({self.runs},), got {given!r}"
-                raise InputError(f"{type(self).__name__}.radius {problem}") from None
-        band = self._band
-        if band.centre is not state.mean:
-            band = self._band = Band(state.mean, state.root, np.empty(self.runs))
-        if not _copy_if_valid(radius, band.radius):
-            value = None if given is None else radius[~(radius >= 0)][0]
-            name = type(self).__name__
-            raise InputError(f"{name}.radius returned {value} in round {state.count + 1}; it must be 0 or more")
-        return band
+    @method
+    def _size(self, first: int, end: int) -> None:
+        """Bring `_radii` and `_lead` up to date."""
 
+    def _resize(self) -> None:
+        self._size(0, self.runs)
 
-class SubGaussianRadius(RadiusProvider):
-    """A radius that needs only a sub-Gaussian constant R. `sharp` takes the least R that the assumptions allow."""
+    def _watch(self, arms: Arms) -> ArmsBand:
+        return EllipsoidBand(self, arms) if self.state.copies == 1 else OverlapBand(self, arms)
 
-    def __init__(self, delta: float = 0.05, ridge: float | None = None, sharp: bool = False) -> None:
-        super().__init__(delta, ridge)
-        self.sharp = flag("sharp", sharp)
-
-    def sub_gaussian(self, assumptions: Assumptions) -> float:
-        return sharp_proxy(assumptions) if self.sharp else range_proxy(assumptions)
-
-    def default_ridge(self) -> float:
-        return (self.proxy / self.assumptions.theta_norm) ** 2
-
-    def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
-        self.check(assumptions, horizon)
-        self.proxy = self.sub_gaussian(assumptions)
-        super().reset(assumptions, runs, horizon)
+    def ellipsoid(self) -> Ellipsoid | None:
+        self._resize()
+        state, lead = self.state, self._lead
+        return Ellipsoid(state.by_fit(state.estimate, lead), state.matrix(lead), self._radii[lead])
 
 
-@kernel
-def _copy_if_valid(given: Floats, radius: Floats) -> bool:
-    """Infinite radii become merely huge, so that a zero arm keeps width 0."""
-    valid = True
-    for r in range(len(radius)):
-        valid &= given[r] >= 0
-        radius[r] = given[r] if given[r] < 1e150 else 1e150
-    return valid
+class ProjectedBand(ArmsBand):
+    """A band that rests on the arms' `projection` under a `Factor`."""
+
+    projection: Projection
+
+    @method
+    def project(self, first: int, end: int) -> None:
+        self.projection.project(first, end)
+
+    @method
+    def follow(self, first: int, end: int) -> None:
+        self.projection.follow(first, end)
+
+
+class EllipsoidBand(ProjectedBand):
+    """xᵀθ̂ ± radius·√(xᵀA⁻¹x)."""
+
+    source: EllipsoidSet
+
+    def __init__(self, source: EllipsoidSet, arms: Arms) -> None:
+        super().__init__(arms)
+        self.source, self.projection = source, Projection(source.state, arms)
+        if source.state.copies == 1:
+            self.centre, self.spread, self.radius = self.projection.mean, self.projection.root, source._radii
+
+    @method
+    def refresh(self, first: int, end: int) -> None:
+        self.source._size(first, end)
+
+
+class OverlapBand(EllipsoidBand):
+    """The overlap of those intervals over a run's fits."""
+
+    @method
+    def refresh(self, first: int, end: int) -> None:
+        self.source._size(first, end)
+        self.combine(first, end)
+
+    @method
+    def combine(self, first: int, end: int) -> None:
+        mean, root, copies = self.projection.mean, self.projection.root, self.source.state.copies
+        for run in range(first, end):
+            for k in range(0, self.count, WIDTH):
+                lower, upper = everything()
+                for fit in range(run * copies, (run + 1) * copies):
+                    lower, upper = narrowed(lower, upper, mean, root, self.source._radii, fit, k)
+                put_ends(self, run, k, lower, upper)

@@ -1,30 +1,49 @@
-"""Two radii in common use that carry no guarantee."""
+"""Radii in common use that carry no guarantee."""
 
 import math
 
-from linbandit.confidence.ellipsoid import RadiusProvider
 from linbandit.confidence.martingale_mixture import MartingaleMixture
-from linbandit.estimators.ridge import Ridge
+from linbandit.confidence.radius import Number, RadiusProvider, RidgeLike, SubGaussianRadius
 from linbandit.theory.proxies import clipped_variance, range_proxy
 from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.compiled import compiled
 from linbandit_envs.foundation.errors import non_negative
 
 
 class FixedRadius(RadiusProvider):
-    """The LinUCB of most libraries: radius = alpha, by default R_range. It does not use δ."""
+    """The LinUCB of most libraries: radius = alpha. It has no proof and no guarantee.
+
+    delta: kept for the tables, and not used.
+    ridge: λ, which is R²/M² by default.
+    alpha: the radius. By default it is R, and so assumes a noise bound or a sub-Gaussian constant.
+    """
 
     origin = "common practice"
+    _alpha: float
 
     def __init__(self, delta: float = 0.05, ridge: float | None = None, alpha: float | None = None) -> None:
         super().__init__(delta, ridge)
         self.alpha = None if alpha is None else non_negative("alpha", alpha)
+        if alpha is not None:
+            self.requires = ()
 
-    def radius(self, ridge: Ridge) -> float:
-        return range_proxy(self.assumptions) if self.alpha is None else self.alpha
+    def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
+        super().reset(assumptions, runs, horizon)
+        self._alpha = range_proxy(assumptions) if self.alpha is None else self.alpha
+
+    @compiled
+    def radius(self, ridge: RidgeLike) -> Number:
+        return self._alpha
 
 
 class PlugInVariance(MartingaleMixture):
-    """The martingale mixture with R = σ, which is wrong for spiky noise."""
+    """`MartingaleMixture` with R = σ: radius = √(σ²(ld + 2u) + λM²). It is common practice, and fails for spiky noise.
+
+    It assumes a variance σ², and has no proof and no guarantee.
+
+    delta: the δ in u = ln(1/δ).
+    ridge: λ, which is σ²/M² by default.
+    """
 
     requires = ("variance",)
     origin = "common practice"
@@ -34,3 +53,17 @@ class PlugInVariance(MartingaleMixture):
 
     def sub_gaussian(self, assumptions: Assumptions) -> float:
         return math.sqrt(clipped_variance(assumptions))
+
+
+class Posterior(SubGaussianRadius):
+    """One standard deviation of the Gaussian posterior, for noise of scale σ if that is declared, and R otherwise."""
+
+    requires = ()
+    origin = "common practice"
+
+    def sub_gaussian(self, assumptions: Assumptions) -> float:
+        return range_proxy(assumptions) if assumptions.variance is None else math.sqrt(clipped_variance(assumptions))
+
+    @compiled
+    def radius(self, ridge: RidgeLike) -> Number:
+        return self.R

@@ -2,9 +2,9 @@
 
 import math
 
-from linbandit.confidence.bernstein import Bernstein
-from linbandit_envs.foundation.arrays import Floats
+from linbandit.confidence.bernstein import Bernstein, room
 from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.compiled import compiled
 
 
 class PrintedTheorem(Bernstein):
@@ -13,5 +13,6 @@ class PrintedTheorem(Bernstein):
     def prior(self, assumptions: Assumptions) -> float:
         return (assumptions.dimension + 2) * (assumptions.bound * assumptions.arm_norm) ** 2 / (math.e * self.epsilon)
 
-    def room(self, floor: Floats) -> Floats:
-        return super().room(floor) / self._s
+    @compiled
+    def room(self, floor: float) -> float:
+        return room(floor, self._v0, self.assumptions.dimension) / self._s

@@ -1,33 +1,45 @@
-"""Eigenvalues of V, recomputed only when the bounds that stand in for them have loosened."""
+"""The engine of sets whose widths need the eigenvalues of V. See "Lazy eigenvalues" in docs/proofs/theorem.md."""
+
+import math
+from typing import Annotated, Any
 
 import numpy as np
 
-from linbandit.confidence.base import Band
-from linbandit.confidence.ellipsoid import RidgeSet
+from linbandit.confidence.bands import ArmsBand
+from linbandit.confidence.base import ConfidenceSet
+from linbandit.confidence.ellipsoid import ProjectedBand
+from linbandit.confidence.radius import RidgeSet
+from linbandit.estimators.factor import entry_of, row_start
+from linbandit.estimators.lapack import Lapack
+from linbandit.estimators.norms import Norms
+from linbandit.estimators.projection import Projection, has_drifted
 from linbandit.theory.proxies import sharp_proxy
-from linbandit_envs.foundation.arrays import Floats, Ints, kernel
-from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.arms import Arms
+from linbandit_envs.foundation.arrays import Floats1, record
+from linbandit_envs.foundation.compiled import compiled, method
 from linbandit_envs.foundation.errors import flag
+from linbandit_envs.foundation.kernels import inlined
+from linbandit_envs.foundation.simd import item
 
-# A run is refreshed before its cost term is overstated by COST_SLACK, or λ_min(V + γI) understated by FLOOR_SLACK.
-COST_SLACK, FLOOR_SLACK = 0.012, 0.015
-# Runs that are nearly due are refreshed together on these rounds, which saves many small calls.
-GATHER_EVERY, NEARLY_DUE = 64, 0.75
-TINY_RIDGE = 1e-8  # as a fraction of L²; below it, updating ‖A⁻¹x‖² in place loses accuracy
+# A run is refreshed before its cost is overstated by COST_SLACK, or λ_min(V + γI) understated by FLOOR_SLACK.
+COST_SLACK, FLOOR_SLACK = 0.01, 0.012
+TINY_RIDGE = 1e-8  # as a fraction of L²; below it, following ‖A⁻¹x‖² from round to round loses accuracy
 
-# Rows of `held`, which is (row, level, run).
-COST, PER_LOG_DET, PER_ROUND, RISE_LOG_DET, RISE_ROUNDS, LOG_DET, COUNT = range(7)
+# One level of a run. At a refresh, the set works out its padding γ, its `held_cost`, that cost's greatest `slope` in
+# ln det(V + γI), and its `room`. The engine keeps the rest, and `cost` at or above the true cost.
+LEVEL = record(
+    "gamma held_cost slope room cost per_log_det per_round log_det_allowed rounds_allowed held_log_det", "held_count"
+)
+Level = Annotated[Any, LEVEL]
 
 
 class SpectralSet(RidgeSet):
-    """A set whose widths need a cost that grows with ln det(V + γI), at one or more levels of γ.
+    """A subclass writes `hold` and `widths`. `lazy=False` refreshes the eigenvalues in every round."""
 
-    Between refreshes γ is held, and `cost` is an upper bound. `lazy=False` refreshes in every round.
-    """
-
-    needs_norms = True
     levels = 1
-    floor_slack = FLOOR_SLACK
+    ellipsoid = ConfidenceSet.ellipsoid
+    lazy: bool
+    floor_slack: float = FLOOR_SLACK
 
     def __init__(self, delta: float = 0.05, ridge: float | None = None, lazy: bool = True) -> None:
         super().__init__(delta, ridge)
@@ -36,75 +48,101 @@ class SpectralSet(RidgeSet):
     def default_ridge(self) -> float:
         return (sharp_proxy(self.assumptions) / self.assumptions.theta_norm) ** 2
 
-    def copies(self, assumptions: Assumptions, horizon: int) -> int:
-        return 2
+    @compiled
+    def hold(self, level: Level, j: int, eigenvalues: Floats1) -> None:
+        """Set `gamma`, `held_cost`, `slope` and `room` of `level` number `j`, from V's rising `eigenvalues`."""
 
-    def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
-        super().reset(assumptions, runs, horizon)
-        if self.state.lam < TINY_RIDGE * assumptions.arm_norm**2:
-            self.state.reproject_every = 1
-        self.cost = np.empty((self.levels, runs))
-        self._held = np.empty((7, self.levels, runs))
-        self._due = np.arange(runs)
-        self._started = False
-        self._width = np.empty((0, runs))
-        self._ones = np.ones(runs)
+    @compiled
+    def widths(self, band: "SpectralBand", first: int, end: int) -> None:
+        """Write the `band`'s spread, in the runs from `first` up to `end`."""
 
-    def refresh(self, runs: Ints, eigenvalues: Floats) -> tuple[Floats, Floats, Floats | float]:
-        """From (len(runs), dimension) rising eigenvalues: γ, the cost, and the cost's greatest slope in
-        ln det(V + γI), each (levels, len(runs))."""
-        raise NotImplementedError
-
-    def fill(self, width: Floats) -> None:
-        """Write the (arms, runs) widths."""
-        raise NotImplementedError
-
-    def band(self) -> Band:
-        state = self.state
-        due = self.runs
-        if self.lazy and self._started:
-            limit = NEARLY_DUE if state.count % GATHER_EVERY == 0 else 1.0
-            due = _extrapolate(self._held, state.log_det, state.count, limit, self.cost, self._due)
-        if due:
-            self._hold(self._due[:due])
-        if self._width.shape != state.mean.shape:
-            self._width = np.empty_like(state.mean)
-        self.fill(self._width)
-        return Band(state.mean, self._width, self._ones)
-
-    def _hold(self, runs: Ints) -> None:
-        state, held = self.state, self._held
-        eigenvalues = state.eigenvalues(runs)
-        gamma, cost, slope = self.refresh(runs, eigenvalues)
-        least = eigenvalues[:, 0]
-        floor = least + gamma
-        rounds = floor / self.assumptions.arm_norm**2  # a sample adds at most 1/rounds to ln det(V + γI)
-        self.cost[:, runs] = held[COST][:, runs] = cost
-        held[PER_LOG_DET][:, runs] = slope * np.maximum(1, (least + state.lam) / floor)
-        held[PER_ROUND][:, runs] = slope / rounds
-        held[RISE_LOG_DET][:, runs] = np.log1p(self.floor_slack * floor / (least + state.lam))
-        held[RISE_ROUNDS][:, runs] = self.floor_slack * rounds
-        held[LOG_DET][:, runs] = state.log_det[runs]
-        held[COUNT][:, runs] = state.count
-        self._started = True
+    def _watch(self, arms: Arms) -> ArmsBand:
+        return SpectralBand(self, arms)
 
 
-@kernel
-def _extrapolate(held: Floats, log_det: Floats, count: int, limit: float, cost: Floats, due: Ints) -> int:
-    """Bound each cost from its last refresh. List the runs that have used `limit` of their slack, and count them."""
-    levels, runs = cost.shape
-    stale = np.zeros(runs, np.bool_)
-    for j in range(levels):
-        for r in range(runs):
-            grown, rounds = log_det[r] - held[LOG_DET, j, r], count - held[COUNT, j, r]
-            extra = min(held[PER_LOG_DET, j, r] * grown, held[PER_ROUND, j, r] * rounds)
-            cost[j, r] = held[COST, j, r] + extra
-            stale[r] |= (extra > limit * COST_SLACK * held[COST, j, r]) | (
-                (grown > limit * held[RISE_LOG_DET, j, r]) & (rounds > limit * held[RISE_ROUNDS, j, r])
-            )
-    found = 0
-    for r in range(runs):
-        if stale[r]:
-            due[found] = r
-            found += 1
-    return found
+class SpectralBand(ProjectedBand):
+    source: SpectralSet
+    norms: Norms
+    levels: Annotated[Any, LEVEL, 2]  # (runs, levels)
+    lapack: Lapack
+    follows_norms: bool
+
+    def __init__(self, source: SpectralSet, arms: Arms) -> None:
+        super().__init__(arms)
+        self.source, self.projection = source, Projection(source.state, arms)
+        self.centre, self.norms = self.projection.mean, Norms(self.projection)
+        self.levels, self.lapack = np.zeros((self.runs, source.levels), LEVEL), Lapack(source.state.dimension)
+        self.follows_norms = source.state.lam >= TINY_RIDGE * source.assumptions.arm_norm**2
+        self.forget()
+
+    def forget(self) -> None:
+        self.levels["held_count"] = -1
+
+    @method
+    def project(self, first: int, end: int) -> None:
+        self.projection.project(first, end)
+        self.norms.project(first, end)
+
+    @method
+    def follow(self, first: int, end: int) -> None:
+        self.norms.follow(first, end)
+        for run in range(first, end):
+            if has_drifted(self.projection, run) or not self.follows_norms:
+                self.norms.project(run, run + 1)
+        self.projection.follow(first, end)
+
+    @method
+    def refresh(self, first: int, end: int) -> None:
+        source, state = self.source, self.source.state
+        for run in range(first, end):
+            due = not source.lazy
+            for j in range(self.levels.shape[1]):
+                due |= _extrapolate(
+                    item(self.levels, (run, j)), item(state.log_dets, (run,)), item(state.counts, (run,))
+                )
+            if due:
+                self.renew(run)
+        source.widths(self, first, end)
+
+    @method
+    def renew(self, run: int) -> None:
+        """A⁻¹ = FᵀF with F = √D·T, so a singular value s of F gives the eigenvalue 1/s² − λ of V."""
+        source, state, values = self.source, self.source.state, self.lapack.values
+        for j in range(state.dimension):
+            scale = math.sqrt(entry_of(state.diagonal, run, j))
+            for i in range(state.dimension):
+                self.lapack.matrix[j, i] = scale * entry_of(state.triangle, run, row_start(j) + i) if i <= j else 0.0
+        self.lapack.singular_values()
+        for i in range(state.dimension):
+            values[i] = max(1 / values[i] ** 2 - state.lam, 0.0)
+        for j in range(self.levels.shape[1]):
+            level = item(self.levels, (run, j))
+            source.hold(level, j, values)
+            _bound_growth(level, values[0], state.lam, source.assumptions.arm_norm, source.floor_slack)
+            level.cost, level.held_log_det, level.held_count = level.held_cost, state.log_dets[run], state.counts[run]
+
+
+@inlined
+def _bound_growth(level: Any, least: float, lam: float, arm_norm: float, floor_slack: float) -> None:
+    """A sample adds at most L²/(e₀ + γ) to ln det(V + γI), and at most κ times what it adds to ln det A."""
+    floor = least + level.gamma
+    level.per_round = level.slope * arm_norm**2 / floor
+    level.per_log_det = level.slope * max(1.0, (least + lam) / floor)
+    level.rounds_allowed = floor_slack * floor / arm_norm**2
+    level.log_det_allowed = math.log1p(floor_slack * floor / (least + lam))
+
+
+@inlined
+def _extrapolate(level: Any, log_det: float, count: int) -> Any:
+    """Bound the cost from its last refresh, and return whether the next one is due."""
+    grown, rounds = log_det - level.held_log_det, count - level.held_count
+    extra = min(level.per_log_det * grown, level.per_round * rounds)
+    level.cost = level.held_cost + extra
+    floor_has_risen = (grown > level.log_det_allowed) & (rounds > level.rounds_allowed)
+    return (extra > COST_SLACK * level.held_cost) | floor_has_risen | (level.held_count < 0)
+
+
+@inlined
+def square_in_v(root: Any, z_square: Any, lam: float) -> Any:
+    """‖z‖²_V = xᵀA⁻¹x − λ‖z‖², where z = A⁻¹x."""
+    return max(root * root - lam * z_square, 0.0)

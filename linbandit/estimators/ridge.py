@@ -1,136 +1,116 @@
-"""The batched, weighted least-squares state that the sets share."""
+"""Batched least squares, as Python code sees it."""
+
+from typing import Any
 
 import numpy as np
 
-from linbandit.estimators import ridge_kernels as kernels
-from linbandit_envs.foundation.arrays import Floats, Ints, read_only
-from linbandit_envs.foundation.simd import WIDTH, aligned
+from linbandit.estimators.factor import Factor
+from linbandit.estimators.projection import Projection
+from linbandit.estimators.sample import Sample, arms_like, query_rows
+from linbandit_envs.foundation.arms import Arms
+from linbandit_envs.foundation.arrays import Floats, read_only
+from linbandit_envs.foundation.errors import InputError, float_array, integer, positive
 
-# Updated per-arm values drift, so they are recomputed from the factor this often, and sooner in a run whose
-# determinant has grown enough for cancellation to matter.
-REPROJECT_EVERY = 2048
+LEAST_SHRINK = 1e-12  # of 1 + w·xᵀA⁻¹x, below which A is singular as far as rounding can tell
 
 
-class Ridge:
-    """A = λI + Σ w·xxᵀ and θ̂ = A⁻¹ Σ w·y·x, for each of `runs` runs.
+class Ridge(Factor):
+    """Weighted ridge regression in several independent runs at once: A = λI + Σ w·xxᵀ and θ̂ = A⁻¹ Σ w·y·x.
 
-    A⁻¹ is held as TᵀDT, with T unit lower triangular, and updated by Bierman's algorithm. That stays positive
-    definite and accurate where Sherman–Morrison does not. Kernels vectorise across runs, and no run's
-    rounding depends on its neighbours.
+    A radius reads one, and a set of your own may keep one. Bad input raises `InputError` and changes nothing.
 
-    lam: λ.  count: samples so far.  log_det: (runs,) ln det(A/λ).
-    residual_sum: (runs,) the least value of Σ w(y − ⟨θ, x⟩)² + λ‖θ‖².
-    For the offered arms, each (arms, runs): mean is xᵀθ̂, root is √(xᵀA⁻¹x) and, with `norms`, z_square is ‖A⁻¹x‖².
+    dimension: the number of features.
+    runs: the number of regressions.
+    lam: the ridge λ.
     """
 
-    def __init__(self, dimension: int, runs: int, lam: float, norms: bool = False) -> None:
-        self.dimension, self.runs, self.lam, self.norms = dimension, runs, lam, norms
-        self.count, self.reproject_every = 0, REPROJECT_EVERY
-        self.log_det, self.residual_sum = aligned(runs), aligned(runs)
-        blocks = -(-runs // WIDTH)
-        self._diagonal = np.arange(1, dimension + 1).cumsum() - 1
-        self._factor = aligned(blocks, self._diagonal[-1] + 1, WIDTH)
-        self._factor[:, self._diagonal] = 1 / lam
-        self._work = aligned(blocks, 3 * dimension + kernels.SCALARS, WIDTH)
-        self.mean = self.root = self.z_square = np.empty((0, runs))
-        self.fixed = False
-        self._every_run = np.arange(runs)
-        self._unit_weights = np.ones(runs)
-        self._gram: Floats | None = None
+    def __init__(self, dimension: int, runs: int, lam: float) -> None:
+        super().__init__(integer("dimension", dimension), integer("runs", runs), positive("lam", lam))
+        self._single = Arms(self.runs, 1, self.dimension)
+        self._sample = Sample(self._single)
+        self._offered: Projection | None = None
+        self._asked: Projection | None = None
+
+    @property
+    def count(self) -> int:
+        """The number of samples so far."""
+        return int(self.counts[0])
+
+    @property
+    def log_det(self) -> Floats:
+        """(runs,) ln det(A/λ)."""
+        return self.log_dets[: self.runs]
+
+    @property
+    def residual_sum(self) -> Floats:
+        """(runs,) Σ w(y − xᵀθ̂)² + λ‖θ̂‖²."""
+        return self.residual_sums[: self.runs]
 
     @property
     def theta(self) -> Floats:
         """(runs, dimension) θ̂."""
-        return _of_runs(self._work, self._every_run)[:, : self.dimension]
+        return self.by_fit(self.estimate)
 
     @property
     def gram(self) -> Floats:
-        """(runs, dimension, dimension) V = Σ w·xxᵀ. It is only kept up once someone has asked for it."""
-        if self._gram is None:
-            inverse = np.linalg.inv(self.inverse_root())
-            self._gram = inverse @ inverse.swapaxes(1, 2) - self.lam * np.eye(self.dimension)
-            self._gram *= self.count > 0
-        return read_only(self._gram)
+        """(runs, dimension, dimension) V = Σ w·xxᵀ, without the ridge."""
+        if not len(self.outer):  # it is only kept up once someone has asked for it
+            self.keep_outer()
+        return read_only(self.by_fit(self.outer).reshape(-1, self.dimension, self.dimension))
 
-    def inverse_root(self, runs: Ints | slice = slice(None)) -> Floats:
-        """(runs, dimension, dimension) F with A⁻¹ = FᵀF."""
-        packed, d = _of_runs(self._factor, self._every_run[runs]), self.dimension
-        scales = np.sqrt(packed[:, self._diagonal, None])
-        packed[:, self._diagonal] = 1
-        root = np.zeros((len(packed), d, d))
-        root[:, np.tri(d, dtype=bool)] = packed
-        return np.multiply(root, scales, out=root)
+    def predict(self, directions: Any) -> tuple[Floats, Floats]:
+        """xᵀθ̂ and √(xᵀA⁻¹x), each (runs, n), for each x in the (runs, n, dimension) `directions`."""
+        rows = query_rows(directions, self.runs, self.dimension)
+        asked = self._asked = self._evaluated(self._asked, rows, False)
+        return asked.mean[:, : rows.shape[1]].copy(), asked.root[:, : rows.shape[1]].copy()
 
-    def eigenvalues(self, runs: Ints | slice = slice(None)) -> Floats:
-        """(runs, dimension) eigenvalues of V, in rising order."""
-        values: Floats = np.linalg.svd(self.inverse_root(runs), compute_uv=False) ** -2.0 - self.lam
-        return np.maximum(values, 0)
+    def observe(self, features: Any, rewards: Any, weights: Any = None) -> None:
+        """Add (runs, dimension) `features`, with their (runs,) `rewards` and `weights`, which are 1 by default.
 
-    def offer(self, arms: Floats, fixed: bool, like: "Ridge | None" = None) -> None:
-        """Evaluate (runs, arms, dimension) arms. Fixed ones stay evaluated through updates, at O(Kd) each.
-
-        `like` is a ridge that was just offered the same arms, whose copies of them are then shared.
+        A weight may be negative, so long as it leaves A positive definite.
         """
-        self.fixed = fixed
-        count = arms.shape[1]
-        self._columns: Floats = like._columns if like else read_only(np.ascontiguousarray(arms.swapaxes(1, 2), float))
-        if fixed and like:
-            self._lanes: Floats = like._lanes
-        elif fixed:
-            self._lanes = aligned(-(-count // 4), len(self._work), self.dimension, 4, WIDTH)
-            kernels.interleave(self._columns, self._lanes)
-        if len(self.mean) != count:
-            self.mean, self.root = aligned(2, count, self.runs)
-            self.z_square = aligned(count * self.norms, self.runs)
-        self._project(self._every_run)
+        self._single.fill(float_array("features", features, (self.runs, self.dimension))[:, None])
+        self._add(self._single, np.zeros(self.runs, np.int64), rewards, weights)
 
-    def adopt(self, other: "Ridge", runs: Ints) -> None:
-        """Take over the A and θ̂ that `other` has in these runs."""
-        for own, theirs in ((self._factor, other._factor), (self._work, other._work)):
-            own[runs // WIDTH, :, runs % WIDTH] = _of_runs(theirs, runs)
-        self._project(runs)
+    def offer(self, arms: Floats, fixed: bool) -> None:
+        """Take (runs, arms, dimension) `arms` for `update` to index. `fixed` ones stay evaluated through updates."""
+        self._offered = self._evaluated(self._offered, query_rows(arms, self.runs, self.dimension), fixed)
 
-    def _project(self, runs: Ints) -> None:
-        kernels.project(self._factor, self._work, self._columns, runs, self.mean, self.root, self.z_square)
+    @property
+    def mean(self) -> Floats:
+        """(arms, runs) xᵀθ̂ of the offered arms."""
+        return self._on_offer().mean[:, : self._on_offer().arms.count].T
 
-    def perturbations(self, normals: Floats) -> Floats:
-        """(arms, runs) xᵀFᵀη for (dimension, runs) η. For standard normal η, Fᵀη has covariance A⁻¹."""
-        shifts = np.empty_like(self.mean)
-        kernels.perturb(self._factor, np.ascontiguousarray(normals), self._columns, shifts)
-        return shifts
+    @property
+    def root(self) -> Floats:
+        """(arms, runs) √(xᵀA⁻¹x) of the offered arms."""
+        return self._on_offer().root[:, : self._on_offer().arms.count].T
 
-    def update(self, actions: Ints, rewards: Floats, weights: Floats | None = None) -> None:
-        """Add the arm `actions[i]` and its reward to run i."""
-        factor, work, log_det, residual = self._factor, self._work, self.log_det, self.residual_sum
-        rewards = np.ascontiguousarray(rewards, np.float64)
-        weights = self._unit_weights if weights is None else np.ascontiguousarray(weights, np.float64)
-        self.count += 1
-        if self.fixed:
-            lanes = self._lanes
-            drifted = kernels.update_fixed(
-                factor, work, log_det, residual, rewards, weights, actions, lanes, self.mean, self.root, self.count
-            )
-        else:
-            kernels.gather_fresh(self._columns, actions, work)
-            kernels.absorb(factor, work, log_det, residual, rewards, weights)
-        if self._gram is not None:  # before shift_norms, which overwrites the pulled arm
-            kernels.add_outer(self._gram, work, weights)
-        if not self.fixed:
-            return
-        if self.norms:
-            kernels.shift_norms(factor, work, lanes, self.z_square)
-        if self.count % self.reproject_every == 0:
-            self._project(self._every_run)
-        elif drifted:
-            self._project(np.flatnonzero(work[:, 3 * self.dimension + kernels.GROWTH] > kernels.GROWTH_LIMIT))
+    def update(self, actions: Any, rewards: Any, weights: Any = None) -> None:
+        """`observe` the offered arm `actions[i]` in run i, with these `rewards` and `weights`."""
+        self._add(self._on_offer().arms, actions, rewards, weights)
 
-    def fit(self, features: Floats, rewards: Floats) -> None:
-        """Add (samples, dimension) features and their rewards, with unit weights, to a batch of one run."""
-        kernels.absorb_rows(self._factor, self._work, self.log_det, self.residual_sum, features, rewards)
-        self.count += len(rewards)
-        self._gram = None
+    def _on_offer(self) -> Projection:
+        if self._offered is None:
+            raise InputError("offer the arms first")
+        return self._offered
 
+    def _evaluated(self, old: Projection | None, rows: Floats, fixed: bool) -> Projection:
+        arms = arms_like(old and old.arms, rows, fixed)
+        projection = old if old is not None and old.arms is arms else Projection(self, arms)
+        projection.project(0, self.runs)
+        return projection
 
-def _of_runs(blocked: Floats, runs: Ints) -> Floats:
-    """(len(runs), rows), copied from (blocks, rows, WIDTH)."""
-    return blocked[runs // WIDTH, :, runs % WIDTH]
+    def _add(self, arms: Arms, actions: Any, rewards: Any, weights: Any) -> None:
+        self._sample.hold(arms, actions, rewards)
+        self.measure(self._sample, 0, self.runs)
+        if weights is not None:
+            weights = float_array("weights", weights, () if np.ndim(weights) == 0 else (self.runs,))
+            h = weights * self.q[: self.runs]
+            if h.min() < LEAST_SHRINK - 1:
+                raise InputError(f"the weight of run {h.argmin()} leaves A indefinite: w·xᵀA⁻¹x is {h.min():.6g} ≤ −1")
+            self.weight[: self.runs] = weights
+            self.push[: self.runs] *= weights
+        self.absorb(0, self.runs)
+        if self._offered is not None and self._offered.arms.fixed:
+            self._offered.follow(0, self.runs)

@@ -1,32 +1,70 @@
-"""Coefficient intervals for a table read from a file."""
+"""Intervals for the coefficients and contrasts of a table that was read from a file."""
 
-from collections.abc import Mapping
-from typing import Any
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from linbandit.confidence.base import ConfidenceSet
+from linbandit.offline.contrasts import parse_contrast
 from linbandit.offline.intervals import intervals
+from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import AssumptionError, InputError, RowError
 from linbandit_envs.tables.regression import Regression
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def coefficient_intervals(
-    confidence_set: ConfidenceSet, table: Regression, bounds: Mapping[str, Any], intercept: bool, sequence: bool
-) -> pd.DataFrame:
-    """A row for each coefficient, after the last sample or, with `sequence`, after each."""
+
+@dataclasses.dataclass(frozen=True)
+class Ends:
+    """`lower` and `upper` are (counts, names): after the last sample, or after each."""
+
+    names: list[str]
+    counts: Ints
+    lower: Floats
+    upper: Floats
+
+    def first_without_zero(self) -> list[int | None]:
+        """For each name, the number of samples at which its interval first excluded zero."""
+        excluded = (self.lower > 0) | (self.upper < 0)
+        return [int(self.counts[column.argmax()]) if column.any() else None for column in excluded.T]
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        keys = {"samples": self.counts.repeat(len(self.names)), "coefficient": self.names * len(self.counts)}
+        return pd.DataFrame(keys | {"lower": self.lower.ravel(), "upper": self.upper.ravel()})
+
+
+def table_intervals(
+    confidence_set: ConfidenceSet,
+    table: Regression,
+    bounds: Mapping[str, Any],
+    intercept: bool,
+    contrasts: Sequence[str],
+    sequence: bool,
+) -> tuple[Ends, Ends | None]:
+    """Those of the coefficients, and those of the contrasts, which are always followed through every row."""
     names, features = table.names, table.features
     if intercept:
         names, features = ["intercept", *names], np.column_stack([np.ones(len(features)), features])
     if not names:
         raise InputError("the table has no features")
-    counts = np.arange(1, len(features) + 1) if sequence else np.array([len(features)])
-    assumptions = Assumptions(len(names), **bounds)
-    try:
-        lower, upper = intervals(confidence_set, features, table.target, assumptions, sequence=counts)
-    except RowError as error:
-        raise AssumptionError(str(RowError(table.rows[error.row], error.problem))) from None
-    keys = {"samples": counts.repeat(len(names)), "coefficient": names * len(counts)}
-    return pd.DataFrame(keys | {"lower": lower.ravel(), "upper": upper.ravel()})
+    directions = np.array([parse_contrast(text, names, table.baselines) for text in contrasts])
+    assumptions = Assumptions(len(names), **bounds, prefer_sub_gaussian=bounds["sub_gaussian"] is not None)
+
+    def ends(labels: Sequence[str], at: Floats | None, every_row: bool) -> Ends:
+        counts = np.arange(1 if every_row else len(features), len(features) + 1)
+        try:
+            return Ends(
+                list(labels),
+                counts,
+                *intervals(confidence_set, features, table.target, assumptions, at, counts, variance=table.extra),
+            )
+        except RowError as error:
+            raise AssumptionError(str(RowError(table.rows[error.row], error.problem))) from None
+
+    return ends(names, None, sequence), ends(contrasts, directions, True) if contrasts else None

@@ -1,17 +1,16 @@
 """The sets themselves, in two dimensions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from linbandit.analysis.results import footnote_marks
 from linbandit.confidence.base import ConfidenceSet
 from linbandit.confidence.names import confidence_set
 from linbandit.offline.intervals import intervals
-from linbandit.plots import style
+from linbandit.plots.panel import Options, Panel, documented
 from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import InputError, float_array
@@ -19,35 +18,39 @@ from linbandit_envs.foundation.errors import InputError, float_array
 DIRECTIONS = 720
 
 
+@documented
 def plot_sets(
-    sets: Mapping[str, ConfidenceSet] | Sequence[str],
+    sets: Mapping[str, ConfidenceSet | str] | Sequence[str],
     features: Any,
     rewards: Any,
     assumptions: Assumptions,
     theta: Any = None,
     ax: Axes | None = None,
+    **options: Unpack[Options],
 ) -> Axes:
-    """The outline of all θ that lie within a set's interval in every direction, after these rows, and θ* if given."""
+    """The outline of all θ that lie within a set's interval in every direction, after some rows, in dimension 2.
+
+    sets: a list of names, or a dict from labels to sets.
+    features: (rows, 2), in the order in which they arose.
+    rewards: (rows,).
+    assumptions: what is known. Another dimension raises `InputError`.
+    theta: the true θ*, to mark it.
+    """
     if assumptions.dimension != 2:
         raise InputError(f"sets can be drawn in dimension 2, not {assumptions.dimension}")
-    chosen = sets if isinstance(sets, Mapping) else {name: confidence_set(name) for name in sets}
-    ax, looks = style.axes(ax), style.styles(chosen)
-    angles = np.linspace(0, 2 * np.pi, DIRECTIONS, endpoint=False)
-    directions = assumptions.arm_norm * np.column_stack([np.cos(angles), np.sin(angles)])
-    handles: dict[str, Artist] = {}
-    marks = {}
+    given = sets if isinstance(sets, Mapping) else {name: name for name in sets}
+    chosen = {label: confidence_set(each) if isinstance(each, str) else each for label, each in given.items()}
+    panel, angles = Panel(ax, chosen, options), np.linspace(0, 2 * np.pi, DIRECTIONS, endpoint=False)
+    ax, directions = panel.ax, assumptions.arm_norm * np.column_stack([np.cos(angles), np.sin(angles)])
     for label, member in chosen.items():
         upper = intervals(member, features, rewards, assumptions, at=directions)[1]
-        handles[label] = ax.plot(*_outline(directions, upper).T, markevery=0.2, **looks[label])[0]
-        marks[label] = footnote_marks(member.guarantee, member.relies_on(assumptions))
-    artists, texts = style.legend_entries(handles, marks)
+        line = ax.plot(*_outline(directions, upper).T, **{"markevery": 0.2} | panel.looks[label])[0]
+        panel.enter(line, label, footnote_marks(member.guarantee, member.relies_on(assumptions)))
     if theta is not None:
-        artists.insert(0, ax.plot(*float_array("theta", theta, (2,)), "k+", markersize=11, markeredgewidth=1.6)[0])
-        texts.insert(0, "θ*")
-    ax.set(xlabel="θ₁", ylabel="θ₂")
+        panel.enter(ax.plot(*float_array("theta", theta, (2,)), "k+", markersize=11, markeredgewidth=1.6)[0], "θ*")
     ax.set_aspect("equal", adjustable="datalim")
-    style.add_legend(ax, artists, texts)
-    return ax
+    ax.locator_params(nbins=4 if panel.narrow else 8)
+    return panel.finish(f"The sets after {len(rewards):,} rows", "θ₁", "θ₂")
 
 
 def _outline(directions: Floats, upper: Floats) -> Floats:

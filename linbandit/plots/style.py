@@ -1,17 +1,10 @@
-"""One look for each agent, and the furniture that all plots share."""
+"""One look for each agent."""
 
-import textwrap
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.legend import Legend
-from matplotlib.lines import Line2D
-
-from linbandit.analysis.results import FOOTNOTES
-from linbandit.confidence.names import BUILT_IN
+from linbandit.agents.names import BUILT_IN
 
 # Okabe and Ito's colours, then Tol's. No palette keeps twenty apart for every reader, so dashes and markers differ too.
 COLOURS = (
@@ -45,49 +38,8 @@ def styles(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 
 def line_style(label: str) -> dict[str, Any]:
-    """An agent's colour, dashes and marker, as keywords for `ax.plot` in a figure of your own."""
+    """An agent's colour, dashes and marker, as keywords for `ax.plot` in a figure of your own.
+
+    label: the agent's. A built-in name always has the same look, and any other keeps its look within one process.
+    """
     return styles([label])[label]
-
-
-def axes(ax: Axes | None) -> Axes:
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots(figsize=(8, 4.5), layout="constrained")[1]
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(True, color="0.92", linewidth=0.6)
-    ax.set_axisbelow(True)
-    return ax
-
-
-def literal(text: object, width: int = 30, lines: int = 3) -> str:
-    """Users' text, wrapped, with dollar signs that do not start mathematics."""
-    return textwrap.fill(str(text), width, max_lines=lines, placeholder="…").replace("$", r"\$")
-
-
-def marked(label: str, marks: str) -> str:
-    return f"{literal(label)} {marks}".strip()
-
-
-def legend_entries(handles: Mapping[str, Artist], marks: Mapping[str, str]) -> tuple[list[Artist], list[str]]:
-    """Handles and texts, with a footnote for each mark in use."""
-    notes = footnotes(marks[label] for label in handles)
-    blanks = [Line2D([], [], linestyle="none") for _ in notes]
-    return [*handles.values(), *blanks], [marked(label, marks[label]) for label in handles] + list(map(literal, notes))
-
-
-def footnotes(marks: Iterable[str]) -> list[str]:
-    used = "".join(marks)
-    return [f"{mark} {note}" for mark, note in FOOTNOTES.items() if mark in used]
-
-
-def add_legend(ax: Axes, handles: Sequence[Artist], texts: Sequence[str]) -> Legend:
-    """Beside the axes, where it hides no data, if the figure has a layout that makes room there."""
-    lines = sum(text.count("\n") + 1 for text in texts)
-    options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False, "handlelength": 3.2}
-    if ax.figure.figure.get_layout_engine() is None:
-        options |= {"loc": "best", "bbox_to_anchor": None, "frameon": True}
-    legend = ax.legend(handles, ["-"] * len(texts), fontsize=min(9, max(5, 190 / lines)), **options)
-    for entry, text in zip(legend.get_texts(), texts, strict=True):
-        entry.set_text(text)  # set afterwards, since matplotlib drops labels that start with an underscore
-    return legend

@@ -1,96 +1,80 @@
-"""Plots of sweeps and audits. Each takes `ax` and returns it."""
+"""Plots of sweeps."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from linbandit.analysis.audit_report import AuditReport
-from linbandit.analysis.estimates import ratio_estimate, regret_estimate
-from linbandit.analysis.results import footnote_marks
-from linbandit.plots import style
+from linbandit.analysis.estimates import ratio_estimate, sign_test, standard_error
+from linbandit.analysis.sweep_table import marks_by, shown
+from linbandit.plots.panel import Options, Panel, compact, documented, literal
 from linbandit_envs.foundation.errors import InputError, unknown
 
 
-def plot_sweep(table: pd.DataFrame, x: str, ax: Axes | None = None, *, log: bool = True) -> Axes:
-    """Mean final regret against the swept keyword `x`, with 95% intervals. Select rows first if others vary."""
+@documented
+def plot_sweep(
+    table: pd.DataFrame, x: str, ax: Axes | None = None, *, log: bool = True, **options: Unpack[Options]
+) -> Axes:
+    """Mean final regret against one swept column, with a bar of one standard error on each side.
+
+    table: a sweep's table. If its rows vary in anything else, it raises `InputError`: select rows first.
+    x: the column to draw across.
+    log: whether the axes are logarithmic.
+    """
     table = _one_cell_each(table, [x])
-    ax, looks, values = style.axes(ax), style.styles(table["agent"].unique()), _levels(table[x])
-    numeric = pd.api.types.is_numeric_dtype(table[x]) and not pd.api.types.is_bool_dtype(table[x])
-    handles: dict[str, Artist] = {}
+    panel, values, marks = Panel(ax, table["agent"].unique(), options), _levels(table[x]), marks_by(table, "agent")
+    ax, numeric = panel.ax, pd.api.types.is_numeric_dtype(table[x]) and not pd.api.types.is_bool_dtype(table[x])
     for label, rows in table.groupby("agent", sort=False):
-        found = {value: regret_estimate(cell.to_numpy()) for value, cell in rows.groupby(x, sort=False)["regret"]}
+        found = {value: cell.to_numpy() for value, cell in rows.groupby(x, sort=False)["regret"]}
         present = [value for value in values if value in found]
-        mean, low, high = np.array([found[value] for value in present]).T
+        mean, error = np.array([(found[value].mean(), standard_error(found[value])) for value in present]).T
         places = present if numeric else [values.index(value) for value in present]
-        look = looks[label] if numeric else looks[label] | {"linestyle": "none"}
-        handles[label] = ax.plot(places, mean, **look)[0]
-        ax.vlines(places, low, high, color=look["color"], linewidth=1)
+        look = panel.looks[label] if numeric else panel.looks[label] | {"linestyle": "none"}
+        panel.enter(ax.plot(places, mean, **look)[0], label, marks[label])
+        ax.vlines(places, mean - error, mean + error, color=look["color"], linewidth=1)
     if numeric and log and values[0] > 0:
         ax.set_xscale("log")
     if not numeric or len(values) <= 10:
-        ax.set_xticks(values if numeric else range(len(values)), map(_tick, values))
-        ax.set_xticks([], minor=True)
-    ax.set(xlabel=style.literal(x), ylabel="Final regret", yscale="log" if log and table["regret"].any() else "linear")
-    style.add_legend(ax, *style.legend_entries(handles, _marks(table, "agent")))
-    return ax
+        _set_ticks(panel, values if numeric else range(len(values)), values)
+    ax.set_yscale("log" if log and table["regret"].any() else "linear")
+    return panel.finish(_title(table, [x]), literal(x), "Final regret (mean ± s.e.)")
 
 
-def plot_winner(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None) -> Axes:
-    """The agent with the least mean regret in each cell, and its paired ratio to the runner-up.
+@documented
+def plot_winner(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None, **options: Unpack[Options]) -> Axes:
+    """A map of the agent with the least mean regret in each cell, and of its ratio to the runner-up.
 
-    A cell is pale, with its ratio in brackets, where the ratio's 95% interval includes 1.
+    A cell is pale, with its ratio in brackets, unless an exact sign test at 5% also finds the winner lower.
+
+    table: a sweep's table. If its rows vary in anything else, it raises `InputError`: select rows first.
+    x: the column to draw across.
+    y: the column to draw upwards.
     """
     table = _one_cell_each(table, [x, y])
-    ax, looks = style.axes(ax), style.styles(table["agent"].unique())
-    columns, rows = _levels(table[x]), _levels(table[y])
-    handles: dict[str, Artist] = {}
-    size = min(9, 80 / max(len(columns), len(rows)))
+    panel, marks = Panel(ax, table["agent"].unique(), options), marks_by(table, "agent")
+    ax, columns, rows = panel.ax, _levels(table[x]), _levels(table[y])
+    size = min(panel.size, 15 * min(panel.inches, 5.5) / len(columns), 80 / len(rows))
     for (x_value, y_value), cell in table.groupby([x, y], sort=False):
         finals = {label: runs.to_numpy() for label, runs in cell.groupby("agent", sort=False)["regret"]}
         winner, *others = sorted(finals, key=lambda label: finals[label].mean())
-        ratio, _, high = ratio_estimate(finals[winner], finals[others[0] if others else winner])
-        clear = high < 1
-        look: dict[str, Any] = looks[winner] | {"linestyle": "none", "markersize": size}
+        pair = finals[winner], finals[others[0] if others else winner]
+        ratio, clear = ratio_estimate(*pair).value, sign_test(*pair).verdict == "lower"
+        look: dict[str, Any] = panel.looks[winner] | {"linestyle": "none", "markersize": 0.7 * size}
         i, j = columns.index(x_value), rows.index(y_value)
         fill = to_rgba(look["color"], 0.45 if clear else 0.12)
         ax.add_patch(Rectangle((i - 0.5, j - 0.5), 1, 1, facecolor=fill, edgecolor="white"))
-        handles[winner] = ax.plot(i, j + 0.15, **look)[0]
-        ax.text(i, j - 0.18, f"{ratio:.2f}" if clear else f"({ratio:.2f})", ha="center", va="center", fontsize=size)
+        panel.enter(ax.plot(i, j + 0.2, **look)[0], winner, marks[winner])
+        ax.text(i, j - 0.2, f"{ratio:.2f}" if clear else f"({ratio:.2f})", ha="center", va="center", fontsize=size)
     ax.grid(False)
-    ax.set_xticks(range(len(columns)), map(_tick, columns), fontsize=size + 1)
-    ax.set_yticks(range(len(rows)), map(_tick, rows), fontsize=size + 1)
     ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(-0.5, len(rows) - 0.5))
-    ax.set(xlabel=style.literal(x), ylabel=style.literal(y))
-    artists, texts = style.legend_entries(handles, _marks(table, "agent"))
-    note = "number: ratio to the runner-up,\nin brackets if not significant"
-    style.add_legend(ax, [*artists, Line2D([], [], linestyle="none")], [*texts, note])
-    return ax
-
-
-def plot_escape_rate(report: AuditReport, ax: Axes | None = None) -> Axes:
-    """Each set's worst escape rate against δ, with exact 95% intervals. A valid set stays under the diagonal."""
-    worst = report.worst()
-    ax, looks = style.axes(ax), style.styles(worst["set"].unique())
-    handles: dict[str, Artist] = {}
-    for label, rows in worst.groupby("set", sort=False):
-        rows = rows.sort_values("delta")
-        handles[label] = ax.plot(rows["delta"], rows["rate"], clip_on=False, **looks[label])[0]
-        ax.vlines(rows["delta"], rows["rate_low"], rows["rate_high"], color=looks[label]["color"], linewidth=1)
-    span = np.geomspace(worst["delta"].min() / 2, min(1, worst["delta"].max() * 2), 100)
-    region = ax.fill_between(span, span, 1, color="0.9", linewidth=0, zorder=0)
-    ax.set_xscale("log")
-    ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(1 / worst["runs"].max())), linscale=0.4)
-    ax.set(xlim=(span[0], span[-1]), ylim=(0, 1), xlabel="δ", ylabel="Share of runs that escaped, worst case")
-    artists, texts = style.legend_entries(handles, _marks(worst, "set"))
-    style.add_legend(ax, [region, *artists], ["rate above δ", *texts])
-    return ax
+    _set_ticks(panel, range(len(columns)), columns)
+    ax.set_yticks(range(len(rows)), map(_tick, rows))
+    note = "ratio to the runner-up, in brackets if unclear"
+    return panel.finish(f"Least regret: {_title(table, [x, y])}", literal(x), literal(y), [note])
 
 
 def _one_cell_each(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -101,11 +85,27 @@ def _one_cell_each(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     table = table.dropna(subset=keys)
     if table.empty:
         raise InputError(f"no rows have {' and '.join(keys)}")
-    cells = table.drop_duplicates("folder").loc[:, :"folder"]
-    if cells.duplicated(keys).any():
+    own = table.drop_duplicates(["folder", "agent"])
+    cells = own.drop_duplicates("folder").loc[:, :"folder"]
+    if own.duplicated([*keys, "agent"]).any() or cells.duplicated(keys).any():
         varying = [name for name in cells.columns[:-1] if name not in keys and cells[name].nunique(dropna=False) > 1]
         raise InputError(f"these rows also vary in {', '.join(varying) or 'other settings'}: select one value first")
     return table
+
+
+def _title(table: pd.DataFrame, keys: Sequence[str]) -> str:
+    """The environment, and the keywords that these rows share."""
+    shared = table.loc[:, :"folder"].drop(columns=[*keys, "folder", "delta", "horizon"], errors="ignore")
+    values = {
+        key: shared[key].iloc[0]
+        for key in shared
+        if shared[key].nunique(dropna=False) == 1 and shared[key].notna().all()
+    }
+    parts = (
+        str(value).removeprefix("linbandit/") if key == "environment" else f"{key}={shown(value)}"
+        for key, value in values.items()
+    )
+    return ", ".join(parts) or f"By {' and '.join(keys)}"
 
 
 def _levels(column: pd.Series) -> list[Any]:
@@ -114,13 +114,15 @@ def _levels(column: pd.Series) -> list[Any]:
 
 
 def _tick(value: Any) -> str:
-    return (
-        f"{value:,.10g}" if isinstance(value, int | float) and not isinstance(value, bool) else style.literal(value, 12)
-    )
+    return compact(value) if isinstance(value, int | float) and not isinstance(value, bool) else literal(value, 12)
 
 
-def _marks(table: pd.DataFrame, key: str) -> dict[str, str]:
-    return {
-        label: footnote_marks(rows["guarantee"].all(), " ".join(set(rows.get("assumes", ()))))
-        for label, rows in table.groupby(key)
-    }
+def _set_ticks(panel: Panel, places: Any, values: list[Any]) -> None:
+    """They stand upright where they would otherwise touch."""
+    ax, texts = panel.ax, list(map(_tick, values))
+    ax.set_xticks(places, texts)
+    ax.set_xticks([], minor=True)
+    spots = ax.xaxis.get_transform().transform(np.array([*places, *ax.get_xlim()], float))
+    gap = np.diff(spots[:-2]).min(initial=np.inf) / abs(spots[-1] - spots[-2]) * max(panel.inches * 0.65, 1)
+    if gap < max(map(len, texts)) * 0.62 * panel.size / 72:
+        ax.tick_params("x", labelrotation=90)

@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 
 from linbandit.agents.base import Agent
-from linbandit.runner.loop import Job, Setting
+from linbandit.runner.books import CURVES
+from linbandit.runner.job import Entrant, Job
+from linbandit.runner.setting import Setting
 from linbandit_envs.batch import ARM_BLOCK_ENTRIES, NOISE_BLOCK
 from linbandit_envs.foundation.errors import InputError
-from linbandit_envs.foundation.simd import WIDTH
+from linbandit_envs.foundation.simd import WIDTH, padded
 
 JOB_BYTES = 512 * 2**20
 RUN_BYTES_LIMIT = 2 * 2**30
@@ -24,30 +26,36 @@ def _bytes_per_run(setting: Setting, agent: Agent) -> tuple[int, int]:
     """What a round touches, and what a run holds in all."""
     source, count = setting.source, copies(setting, agent)
     arms, d = source.arms, source.assumptions.dimension
-    touched = count * (arms * d + d * d // 2 + 4 * arms)
+    touched = arms * d + count * (d * d // 2 + 4 * arms)
     if source.native is not None and source.native.fresh_arms:
         touched += ARM_BLOCK_ENTRIES
-    held = touched + (count + 2) * arms * d + 3 * d * d + 3 * NOISE_BLOCK + 8 * len(setting.rounds)
+    held = touched + 3 * arms * d + 3 * d * d + 3 * NOISE_BLOCK + 8 * len(setting.rounds)
     return 8 * touched, 8 * held
 
 
-def check_memory(setting: Setting, agents: Sequence[Agent], runs: int) -> None:
-    for agent in agents:
-        held = WIDTH * _bytes_per_run(setting, agent)[0]  # a single run fills a whole block of lanes
+def check_memory(setting: Setting, entrants: Sequence[Entrant], runs: int, curves: bool = True) -> None:
+    d = setting.told.dimension
+    for agent, _ in entrants:
+        fits = padded(copies(setting, agent))  # a single fit fills a whole block of lanes
+        held = _bytes_per_run(setting, agent)[1] + 8 * fits * d * d // 2
         if held > RUN_BYTES_LIMIT:
             raise InputError(f"one run of {agent!r} needs {held / 2**30:.1f} GiB, above the limit of 2 GiB")
-    curves = 8 * runs * len(agents) * len(setting.rounds) * (3 + len(setting.record))
-    if curves > RESULT_BYTES_LIMIT:
-        raise InputError(f"the curves of {runs:,} runs need {curves / 2**30:.1f} GiB, above the limit of 4 GiB")
+    size = 8 * runs * (len(setting.rounds) if curves else 1) * sum(len(CURVES) + len(record) for _, record in entrants)
+    if size > RESULT_BYTES_LIMIT:
+        raise InputError(f"the curves of {runs:,} runs need {size / 2**30:.1f} GiB, above the limit of 4 GiB")
 
 
-def groups(setting: Setting, agents: Sequence[Agent], share: bool, runs: int = LEAST_RUNS) -> list[list[int]]:
-    """Indices of agents that play in one job, and so pay once for the draws. Only native environments can share."""
+def groups(setting: Setting, agents: Sequence[Agent], always: bool = False) -> list[list[int]]:
+    """Indices of agents that play in one job, and so pay once for the draws.
+
+    Only native environments can share, and unless told `always` they only do so for fresh arms.
+    """
+    share = setting.source.native is not None and (always or setting.source.native.fresh_arms)
     grouped: list[list[int]] = []
     room = 0
     for index, agent in enumerate(agents):
-        held = runs * _bytes_per_run(setting, agent)[1]
-        if not share or setting.source.native is None or held > room:
+        held = LEAST_RUNS * _bytes_per_run(setting, agent)[1]
+        if not share or held > room:
             grouped.append([])
             room = JOB_BYTES
         grouped[-1].append(index)

@@ -1,26 +1,36 @@
 """Running jobs here, on joblib's processes or on a Dask cluster. Workers compute, and store nothing."""
 
 import contextlib
-import pickle
+import itertools
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import uuid
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any, Protocol
 
-import cloudpickle
 from tqdm import tqdm
 
-from linbandit.runner.loop import Job, Piece
-from linbandit.storage.fingerprint import code_digest, user_modules
+from linbandit.runner.shipping import Payload, pack, work
 from linbandit_envs.foundation.errors import InputError, integer
 
-Finished = Iterator[tuple[int, list[Piece]]]
+Finished = Generator[tuple[int, Any], None, None]
+
+
+class Task(Protocol):
+    @property
+    def size(self) -> int:
+        """Its rounds, for the progress bar."""
+
+    def run(self, progress: Callable[[int], object] = ...) -> Any: ...
 
 
 class Workers:
-    """`jobs` processes (−1 for one on each core), or the cluster of the Dask scheduler at `scheduler`."""
+    """`jobs` processes (−1 for one on each core), or the Dask cluster of `scheduler`, a `Client` or an address."""
 
-    def __init__(self, jobs: int = 1, scheduler: str | None = None, progress: bool = False) -> None:
-        if jobs == -1:
+    def __init__(self, jobs: int = 1, scheduler: Any = None, progress: bool = False) -> None:
+        if jobs == -1 and scheduler is not None:
+            jobs = 1
+        elif jobs == -1:
             import joblib
 
             jobs = joblib.cpu_count()
@@ -32,66 +42,73 @@ class Workers:
 
     def __enter__(self) -> "Workers":
         if self._scheduler is not None:
-            try:
-                import distributed
-            except ImportError:
-                raise InputError("a scheduler needs the dask extra: pip install '.[dask]'") from None
-            try:
-                self._client = distributed.Client(self._scheduler, timeout=15, set_as_default=False)
-            except (OSError, ValueError) as error:
-                raise InputError(f"cannot reach a Dask scheduler at {self._scheduler}: {error}") from None
+            self._client = _connect(self._scheduler)
             self.count = max(1, len(self._client.nthreads()))
             if not self._client.nthreads():
-                print(f"Waiting for a worker to join {self._scheduler}", file=sys.stderr)
+                print(f"Waiting for a worker to join {self._client.scheduler.address}", file=sys.stderr)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._client is not None:
+        if self._client is not None and self._client is not self._scheduler:
             self._client.close()
 
-    def run(self, jobs: Sequence[Job], keep: Callable[[int, list[Piece]], None]) -> None:
-        """Call `keep` with each job's index and pieces, as it finishes."""
-        total = sum(job.size for job in jobs)
-        with tqdm(total=total, unit=" rounds", unit_scale=True, disable=not (self._progress and jobs)) as bar:
-            if self._client is None and (self.count == 1 or len(jobs) <= 1):
-                for index, job in enumerate(jobs):
-                    keep(index, job.run(bar.update))
-                return
-            payloads = _pack(jobs)
-            for index, pieces in self._on_joblib(payloads) if self._client is None else self._on_dask(payloads):
-                keep(index, pieces)
-                bar.update(jobs[index].size)
+    def here(self) -> "Workers":
+        return Workers(1, None, self._progress)
 
-    def _on_joblib(self, payloads: list[tuple[Any, ...]]) -> Finished:
+    def would_send(self, tasks: int) -> bool:
+        """Whether that many tasks would leave this process."""
+        return self._client is not None or (self.count > 1 and tasks > 1)
+
+    def run(self, tasks: Sequence[Task], has_users_code: bool) -> Finished:
+        """Each task's index and result, as it finishes."""
+        total = sum(task.size for task in tasks)
+        with tqdm(total=total, unit=" rounds", unit_scale=True, disable=not (self._progress and tasks)) as bar:
+            if not self.would_send(len(tasks)):
+                yield from ((index, task.run(bar.update)) for index, task in enumerate(tasks))
+                return
+            payloads = pack(tasks, has_users_code, shares_disk=self._client is None)
+            sent = (
+                self._on_joblib(payloads, len(tasks), has_users_code)
+                if self._client is None
+                else self._on_dask(payloads)
+            )
+            with contextlib.closing(sent):
+                for index, result in sent:
+                    yield index, result
+                    bar.update(tasks[index].size)
+
+    def _on_joblib(self, payloads: Iterator[Payload], count: int, fresh: bool) -> Finished:
+        """joblib reuses its workers, with their old folder, modules and variables, unless their initializer changes."""
         import joblib
 
-        pool = joblib.Parallel(min(self.count, len(payloads)), return_as="generator_unordered", batch_size=1)
-        yield from pool(joblib.delayed(_work)(*payload) for payload in payloads)
+        start = {"initializer": str, "initargs": (uuid.uuid4().hex if fresh else "linbandit",)}
+        pool = joblib.Parallel(min(self.count, count), "loky", "generator_unordered", batch_size=1, **start)
+        results = pool(joblib.delayed(work)(*payload) for payload in payloads)
+        try:
+            for result in results:  # noqa: UP028  (`yield from` would close it outside the filter below)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that unfinished tasks are cancelled
+                results.close()
 
-    def _on_dask(self, payloads: list[tuple[Any, ...]]) -> Finished:
+    def _on_dask(self, payloads: Iterator[Payload]) -> Finished:
         import distributed
 
-        futures = (self._client.submit(_work, *payload, pure=False) for payload in payloads)
-        for future in distributed.as_completed(futures, loop=self._client.loop):
+        futures = (self._client.submit(work, *payload, pure=False) for payload in payloads)
+        pending = distributed.as_completed(itertools.islice(futures, 64 * self.count), loop=self._client.loop)
+        for future in pending:
             yield future.result()
+            pending.update(list(itertools.islice(futures, 1)))
 
 
-def _pack(jobs: Sequence[Job]) -> list[tuple[Any, ...]]:
-    """Users' code travels by value, so workers need neither their files nor their registrations."""
-    settings = {id(job.setting): job.setting for job in jobs}
-    with contextlib.ExitStack() as stack:
-        for module in user_modules(list(jobs)):
-            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        packed = {key: cloudpickle.dumps(setting) for key, setting in settings.items()}
-        return [
-            (index, code_digest(), packed[id(job.setting)], cloudpickle.dumps((job.entrants, job.runs)))
-            for index, job in enumerate(jobs)
-        ]
-
-
-def _work(index: int, digest: str, setting: bytes, rest: bytes) -> tuple[int, list[Piece]]:
-    if digest != code_digest():
-        raise InputError("a worker has another version of linbandit or NumPy; install the same ones everywhere")
-    return index, Job(pickle.loads(setting), *pickle.loads(rest)).run()
+def _connect(scheduler: Any) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("a scheduler needs the dask extra: pip install '.[dask]'") from None
+    if isinstance(scheduler, distributed.Client):
+        return scheduler
+    try:
+        return distributed.Client(scheduler, timeout=15, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None

@@ -1,7 +1,7 @@
 """Whatever the user called an environment, resolved into something that a worker can run without a registry."""
 
+import contextlib
 import dataclasses
-import hashlib
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -12,15 +12,15 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from linbandit.runner.plain import PlainBatch, declared_assumptions, observed_arms
-from linbandit_envs.base import LinearBandit
-from linbandit_envs.batch import Batch, check_size
+from linbandit_envs.base import LinearBandit, is_native
+from linbandit_envs.batch import Batch
+from linbandit_envs.foundation.arms import check_size
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import InputError, check_keywords, unknown
-from linbandit_envs.registration import is_native, load
+from linbandit_envs.registration import load
+from linbandit_envs.world import World
 
 EnvLike = str | EnvSpec | Callable[..., gym.Env[Any, Any]]
-World = Batch | PlainBatch
-GLIMPSED_ROUNDS = 4
 _HARMLESS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
@@ -31,11 +31,16 @@ class Source:
     origin: LinearBandit | Callable[[], gym.Env[Any, Any]]  # a native environment, data and all, or a maker of others
     assumptions: Assumptions
     arms: int
+    data: dict[str, Any] | None = None  # how its table was read
     spec: EnvSpec | None = None  # of the id that a maker passes to `gym.make`, which a worker has not registered
 
     @property
     def native(self) -> LinearBandit | None:
         return self.origin if isinstance(self.origin, LinearBandit) else None
+
+    @property
+    def has_fixed_arms(self) -> bool:
+        return self.native is not None and not self.native.fresh_arms
 
     def open(self, seeds: Sequence[int], horizon: int) -> World:
         if isinstance(self.origin, LinearBandit):
@@ -44,53 +49,48 @@ class Source:
             gym.registry[self.spec.id] = self.spec
         return PlainBatch(self.origin, seeds, self.assumptions, self.arms, horizon)
 
-    def glimpse(self, seed: int, horizon: int) -> bytes:
-        """θ*, and the arms and the first arm's rewards in the first few rounds of one run."""
-        world, digest = self.open([seed], horizon), hashlib.sha256()
-        digest.update(world.theta.tobytes() + world.offers.columns.tobytes())
-        for _ in range(min(horizon, GLIMPSED_ROUNDS)):
-            digest.update(world.pull(0, world.offers[world.slot(0)], np.zeros(1, np.int64)).tobytes())
-            world.advance(1)
-        return digest.digest()
+    def close(self) -> None:
+        if self.native is not None:
+            self.native.close()
 
 
 def resolve(env: EnvLike, keywords: Mapping[str, Any] | None = None) -> Source:
-    keywords = dict(keywords or {})
-    name, make = _maker(env, keywords)
+    name, keywords, make = _maker(env, dict(keywords or {}))
     probe = make()
     if not isinstance(probe, gym.Env):
         raise InputError(f"{name} returned {probe!r}, which is not a gymnasium.Env")
-    assumptions = declared_assumptions(probe)
     core: Any = probe
     while type(core) in _HARMLESS:
         core = core.env
+    data = getattr(probe.unwrapped, "table_report", None)
     if is_native(core):
-        core.spec = None
-        return Source(name, keywords, core, assumptions, core.arm_count)
-    arms = len(observed_arms(probe.reset(seed=0)[0], None, assumptions.dimension))
-    probe.close()
+        return Source(name, keywords, core, declared_assumptions(core), core.arm_count, data)
+    with contextlib.closing(probe):
+        assumptions = declared_assumptions(probe)
+        arms = len(observed_arms(probe.reset(seed=0)[0], None, assumptions.dimension))
     check_size(arms, assumptions.dimension)
     spec = gym.registry.get(getattr(probe.unwrapped.spec, "id", "")) if callable(env) else None
     if spec is not None and spec.entry_point is not None:
         spec = dataclasses.replace(spec, entry_point=load(spec.entry_point))
-    return Source(name, keywords, make, assumptions, arms, spec)
+    return Source(name, keywords, make, assumptions, arms, data, spec)
 
 
-def _maker(env: EnvLike, keywords: dict[str, Any]) -> tuple[str, Callable[[], gym.Env[Any, Any]]]:
+def _maker(env: EnvLike, keywords: dict[str, Any]) -> tuple[str, dict[str, Any], Callable[[], gym.Env[Any, Any]]]:
+    """Its name, all the keywords that someone chose, and a function that makes it."""
     if isinstance(env, str):
         env = _find_spec(env)
     if isinstance(env, EnvSpec):
         if env.entry_point is None:
             raise InputError(f"{env.id} has no entry point")
-        creator = load(env.entry_point)
-        check_keywords(env.id, creator, (env.kwargs | keywords).keys() - {"max_episode_steps"})
+        creator, chosen = load(env.entry_point), env.kwargs | keywords
+        check_keywords(env.id, creator, chosen.keys() - {"max_episode_steps", "render_mode"})
         spec = dataclasses.replace(env, entry_point=creator, vector_entry_point=None)
-        return env.id, partial(gym.make, spec, disable_env_checker=True, **keywords)
+        return env.id, chosen, partial(gym.make, spec, disable_env_checker=True, **keywords)
     if not callable(env):
         raise InputError(f"env must be an id, an EnvSpec or a function that returns a new Env, got {env!r}")
-    name = getattr(env, "__name__", "environment").replace("<lambda>", "environment")
-    check_keywords(name, env, keywords)
-    return name, partial(env, **keywords)
+    check_keywords(getattr(env, "__name__", "environment"), env, keywords)
+    make = partial(env, **keywords)  # which unwraps another partial, and so shows its keywords too
+    return getattr(make.func, "__name__", "environment").replace("<lambda>", "environment"), make.keywords, make
 
 
 def _find_spec(text: str) -> EnvSpec:

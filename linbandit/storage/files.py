@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import re
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +15,42 @@ import numpy as np
 
 from linbandit_envs.foundation.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+LOCK = ".lock"
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path, got {path!r}")
+    return Path(path).expanduser()
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to, before any work is done. Permissions alone do not tell."""
+    try:
+        existing = next(path for path in (folder, *folder.absolute().parents) if path.exists() or path.is_symlink())
+        with tempfile.TemporaryFile(dir=existing):
+            pass
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other commands out of `folder`. The system frees the lock when its process ends, however that happens."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        print(f"Waiting for another command that is using {folder}", file=sys.stderr, flush=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextlib.contextmanager
@@ -46,8 +83,8 @@ def read_json(path: Path) -> dict[str, Any]:
         version = content.pop("format")
     except (ValueError, KeyError, AttributeError, TypeError):
         raise InputError(f"{path} is damaged, or was not written by linbandit") from None
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this linbandit reads format {FORMAT}; upgrade it")
+    if version not in range(1, FORMAT + 1):
+        raise InputError(f"{path} has format {version}, and this linbandit reads formats 1 to {FORMAT}; upgrade it")
     return content
 
 
@@ -59,4 +96,6 @@ def slug(label: str) -> str:
 def _describe(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
+    if hasattr(value, "columns"):
+        return f"a table of {len(value):,} rows"
     return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "__name__", type(value).__name__)

@@ -1,67 +1,59 @@
-"""What declared assumptions allow of data. Each limit is passed by chance with probability at most e^−u."""
+"""What the assumptions allow of the noise. Each limit is ever passed, at any count, with probability at most e^−u.
+
+Each comes from Ville's inequality for a family of supermartingales, one for each of a fixed grid of bets, with a union
+bound over the grid. So data may be checked as often as we like. Arguments may be arrays, which broadcast.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from linbandit.theory.proxies import clipped_variance, sharp_proxy
-from linbandit_envs.foundation.arrays import Floats
-from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
-from linbandit_envs.foundation.errors import AssumptionError, RowError
+from linbandit_envs.foundation.assumptions import Assumptions
 
 FALSE_ALARM = 1e-6
+_BETS = 2.0 ** np.arange(-30, 6.1, 0.5)  # without units
+_GRID_COST = math.log(len(_BETS))
 
 
-def sum_limit(known: Assumptions, count: int, u: float) -> float:
-    """A limit on ΣW over `count` rounds: the lesser of the sub-Gaussian one and Freedman's."""
-    freedman = math.sqrt(2 * count * clipped_variance(known) * u) + 2 * known.bound * u / 3
-    return min(freedman, sharp_proxy(known) * math.sqrt(2 * count * u))
+def bennett_limit(means: Any, largest: float, u: float) -> Any:
+    """A limit on ΣY, where 0 ≤ Y ≤ largest and the conditional means of Y sum to at most `means`.
+
+    By convexity, exp(tY/largest) has a mean of at most exp((eᵗ − 1)·E Y/largest).
+    """
+    return ((np.multiply.outer(means, np.expm1(_BETS)) + largest * (u + _GRID_COST)) / _BETS).min(axis=-1)
 
 
-def square_limit(known: Assumptions, count: int, u: float) -> float:
-    """A limit on ΣW²: Bernstein's inequality, with W² bounded by B² or with the moments of a sub-Gaussian square."""
-    variance, proxy, square = clipped_variance(known), sharp_proxy(known) ** 2, known.bound**2
-    bounded = math.sqrt(2 * count * variance * square * u) + 2 * square * u / 3
-    return min(count * variance + min(bounded, proxy * (math.sqrt(32 * count * u) + 2 * u)), count * square)
+def square_limit(known: Assumptions, count: Any, u: float, variances: Any = math.inf) -> Any:
+    """A limit on ΣW² over `count` rounds, whose `variances` may be known to sum to less than the declared one gives.
+
+    It is the least of Bennett's, of the chi-square bound for sub-Gaussian noise, and of count·B².
+    """
+    limit, R_square = count * known.bound**2, sharp_proxy(known) ** 2
+    if known.bound < math.inf:
+        means = np.minimum(count * clipped_variance(known), variances)
+        limit = np.minimum(limit, bennett_limit(means, known.bound**2, u + math.log(2)))
+    if R_square < math.inf:  # E exp(sW²/(2R²)) ≤ 1/√(1 − s)
+        s = _BETS / (1 + _BETS)
+        chi_square = (np.multiply.outer(count, np.log1p(_BETS)) + 2 * (u + math.log(2) + _GRID_COST)) / s
+        limit = np.minimum(limit, R_square * chi_square.min(axis=-1))
+    return limit
 
 
-def check_rows(known: Assumptions, features: Floats, rewards: Floats) -> None:
-    """Refuse rows that no θ* and noise within the assumptions could plausibly have produced."""
-    known.check_arms(features)
-    low, high, noise = known.reward_tolerance()
-    _refuse((rewards < low) | (rewards > high), rewards, f"is outside reward_range = {known.reward_range}")
-    reach = known.theta_norm * np.linalg.norm(features, axis=1) * (1 + ROUNDING)
-    _refuse(np.abs(rewards) > reach + noise, rewards, "is more than theta_norm and noise_bound allow for its row")
-    if not len(rewards):
-        return
+def sum_limit(known: Assumptions, count: Any, u: float, squares: Any) -> Any:
+    """A limit on ΣsW over `count` rounds, for signs s chosen beforehand. `squares` is ΣW².
 
-    u = math.log(2 / FALSE_ALARM)
-    left, singular, _ = np.linalg.svd(features, full_matrices=False)
-    along = left.T @ rewards
-    proxy, radius = sharp_proxy(known), known.theta_norm
-    lam = (proxy / radius) ** 2
-    shrink = singular**2 / (singular**2 + lam)
-    # Abbasi-Yadkori's bound on ‖S‖² in the norm of A⁻¹, which is Σ shrink·(along − singular·θ*)².
-    allowance = proxy**2 * (np.log1p(singular**2 / lam).sum() + 2 * u)
-    rounding = 1e-24 * float(rewards @ rewards)
-
-    unexplained = float(np.sum((rewards - left @ along) ** 2))
-    if unexplained > square_limit(known, len(rewards), u) * (1 + ROUNDING) + rounding:
-        raise AssumptionError(
-            f"the data contradict the assumptions: the best linear fit leaves a variance of "
-            f"{unexplained / len(rewards):.4g}, but the stated noise has at most {clipped_variance(known):.4g}"
-        )
-    # By weak duality, each μ bounds from below the misfit of every θ in the ball.
-    mu = lam * np.geomspace(1e-3, 1e15, 200)[:, None]
-    misfit = (shrink * along**2 * mu / (shrink * singular**2 + mu)).sum(axis=1) - mu[:, 0] * radius**2
-    if misfit.max() > allowance + rounding:
-        raise AssumptionError(f"the data contradict the assumptions: no θ* within theta_norm = {radius:g} fits them")
-    widths = (math.sqrt(allowance) + proxy) * np.sqrt(left**2 @ shrink)
-    beyond = np.abs(rewards - left @ (shrink * along)) > noise + widths
-    _refuse(beyond, rewards, f"is further from the fit than noise_bound = {known.bound:g} allows")
+    exp(tW − t²(W² + 2σ²)/6) has a mean of at most 1 (Delyon, 2009), as has exp(tW − t²R²/2).
+    """
+    variance, cost = clipped_variance(known), u + math.log(2) + _GRID_COST
+    spread = np.minimum((squares + 2 * count * variance) / 3, count * sharp_proxy(known) ** 2)
+    bets = _BETS / math.sqrt(variance)
+    return (np.multiply.outer(spread, bets / 2) + cost / bets).min(axis=-1)
 
 
-def _refuse(wrong: np.ndarray, rewards: Floats, problem: str) -> None:
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise RowError(row, f"its reward {rewards[row]:.10g} {problem}")
+def size_limit(known: Assumptions, count: Any, u: float) -> Any:
+    """A limit on every |W| up to round `count`. Round t spends 1/(t(t + 1)) of the probability."""
+    cost = u + np.log(count) + np.log(count + 1.0)
+    sub_gaussian = sharp_proxy(known) * np.sqrt(2 * (cost + math.log(2)))
+    return np.minimum(known.bound, sub_gaussian)

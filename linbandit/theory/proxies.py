@@ -2,41 +2,65 @@
 
 import math
 
-from linbandit_envs.foundation.arrays import kernel
 from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.kernels import inlined
 from linbandit_envs.foundation.sub_gaussian import kearns_saul
 
 LEAST_VARIANCE = 1e-12  # as a fraction of B²; any larger variance is valid too
 LEAST_DEVIATION = 1e-10  # as a fraction of ML; with less noise, intervals would shrink to the means' rounding error
 
 
-def range_proxy(assumptions: Assumptions) -> float:
-    """Hoeffding's R: B, or half the reward range if that is less. Without B, the declared constant."""
-    if assumptions.bound == math.inf:
-        assert assumptions.sub_gaussian is not None
-        return assumptions.sub_gaussian
+def hoeffding_proxy(assumptions: Assumptions) -> float:
+    """B, or half the reward range if that is less. It is infinite with neither."""
     low, high = assumptions.reward_limits
     return min(assumptions.bound, (high - low) / 2)
 
 
+def range_proxy(assumptions: Assumptions) -> float:
+    """R_range, the sub-Gaussian constant that the textbook sets use under these `assumptions`.
+
+    It is the noise bound B, or half the reward range if that is less. It is `sub_gaussian` if there is no bound or if
+    `prefer_sub_gaussian` is set, and infinite if only a variance is known.
+    """
+    if assumptions.sub_gaussian is not None and (assumptions.prefer_sub_gaussian or assumptions.bound == math.inf):
+        return assumptions.sub_gaussian
+    return hoeffding_proxy(assumptions)
+
+
 def sharp_proxy(assumptions: Assumptions) -> float:
-    """The least of the range value, the declared constant and Kearns and Saul's."""
+    """R_sharp, the least sub-Gaussian constant that these `assumptions` allow.
+
+    It is the least of Hoeffding's, the declared one, and Kearns and Saul's for the declared bound and variance.
+    """
     declared = max(assumptions.sub_gaussian or math.inf, LEAST_DEVIATION * assumptions.mean_bound)
-    proxy = min(range_proxy(assumptions), declared)
+    proxy = min(hoeffding_proxy(assumptions), declared)
     if assumptions.variance is None or assumptions.bound == math.inf:
         return proxy
     return min(proxy, kearns_saul(clipped_variance(assumptions), assumptions.bound))
 
 
 def clipped_variance(assumptions: Assumptions) -> float:
-    """The declared variance between a tiny floor and R_range², or that upper end if none is declared."""
-    scale, ceiling = assumptions.bound, range_proxy(assumptions) ** 2
-    floor = LEAST_VARIANCE * (ceiling if scale == math.inf else scale**2)
-    floor = max(floor, (LEAST_DEVIATION * assumptions.mean_bound) ** 2)
-    return ceiling if assumptions.variance is None else min(max(assumptions.variance, floor), ceiling)
+    """The declared variance, between a tiny floor and what the bound allows; that upper end if none is declared."""
+    bounded = assumptions.bound < math.inf
+    ceiling = (hoeffding_proxy(assumptions) if bounded else range_proxy(assumptions)) ** 2
+    if assumptions.variance is None:
+        return ceiling
+    return min(max(assumptions.variance, least_variance(assumptions)), ceiling)
 
 
-@kernel
+def least_variance(assumptions: Assumptions) -> float:
+    """The floor on any variance in use."""
+    scale = assumptions.bound if assumptions.bound < math.inf else assumptions.sub_gaussian or 0.0
+    return max(LEAST_VARIANCE * scale**2, (LEAST_DEVIATION * assumptions.mean_bound) ** 2)
+
+
+@inlined
+def revealed_proxy(R: float, variance: float, bound: float) -> float:
+    """The least constant for a round whose variance is revealed: R, or Kearns and Saul's if that is less."""
+    return min(R, kearns_saul(variance, bound)) if variance < bound * bound < math.inf else R
+
+
+@inlined
 def local_proxy(epsilon: float, ratio: float) -> float:
     """s²(ε)/B² for ratio = σ²/B² ≤ 1: E exp(vW) ≤ exp(v²s²(ε)/2) whenever |v|B ≤ ε.
 

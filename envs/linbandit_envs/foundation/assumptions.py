@@ -26,12 +26,20 @@ SAME_BOUND = 1e-9  # declared bounds that differ by this fraction are the same
 
 @dataclasses.dataclass(frozen=True)
 class Assumptions:
-    """Bounds on y = ⟨θ*, x⟩ + W, where W has mean zero given the past.
+    """What is known of the rewards y = ⟨θ*, x⟩ + W, where the noise W has mean zero given the past.
 
-    theta_norm: M ≥ ‖θ*‖.  arm_norm: L ≥ ‖x‖.  noise_bound: B ≥ |W|.
-    sub_gaussian: R with E exp(vW) ≤ exp(v²R²/2).  variance: σ² ≥ E W², in every round.
+    At least one of `noise_bound`, `sub_gaussian`, `variance` and `reward_range` is needed. A value that is missing,
+    out of range or at odds with another raises `InputError`.
+
+    dimension: the number d of features.
+    theta_norm: M ≥ ‖θ*‖.
+    arm_norm: L ≥ ‖x‖.
+    noise_bound: B ≥ |W|.
+    sub_gaussian: R with E exp(vW) ≤ exp(v²R²/2) for every v.
+    variance: σ² ≥ E W², in every round.
     constant_variance: E W² is the same in every round, though perhaps unknown.
     reward_range: (lo, hi) with lo ≤ y ≤ hi.
+    prefer_sub_gaussian: the textbook sets take R from `sub_gaussian`, although B or a range is known too.
     """
 
     dimension: int
@@ -42,6 +50,7 @@ class Assumptions:
     variance: float | None = None
     constant_variance: bool = False
     reward_range: tuple[float, float] | None = None
+    prefer_sub_gaussian: bool = False
 
     def __post_init__(self) -> None:
         checks: dict[str, Callable[[str, Any], Any]] = {
@@ -53,13 +62,14 @@ class Assumptions:
             "variance": non_negative,
             "constant_variance": flag,
             "reward_range": _interval,
+            "prefer_sub_gaussian": flag,
         }
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             if value is not None or field.default is not None:
                 object.__setattr__(self, field.name, checks[field.name](field.name, value))
-        if self.bound == math.inf and self.sub_gaussian is None:
-            raise InputError("something must bound the noise: give noise_bound, reward_range or sub_gaussian")
+        if self.bound == math.inf and self.sub_gaussian is None and self.variance is None:
+            raise InputError("something must bound the noise: give noise_bound, reward_range, sub_gaussian or variance")
         if self.variance is not None and self.variance > self.bound**2 * (1 + SAME_BOUND):
             raise InputError(f"variance {self.variance:g} is above the squared noise bound {self.bound**2:g}")
 
@@ -85,12 +95,14 @@ class Assumptions:
         return self.bound < math.inf if name == "noise_bound" else value is not None and value is not False
 
     def replace(self, changes: Mapping[str, Any]) -> "Assumptions":
+        """A copy with `changes`, which a user chose: so every set that takes R takes a `sub_gaussian` among them."""
         for name in changes:
             if name not in FIELDS:
                 raise unknown("assumption", name, FIELDS)
         if changes.get("dimension", self.dimension) != self.dimension:
             raise InputError(f"the dimension is {self.dimension} and cannot be told otherwise")
-        return dataclasses.replace(self, **changes)
+        told = {"prefer_sub_gaussian": changes["sub_gaussian"] is not None} if "sub_gaussian" in changes else {}
+        return dataclasses.replace(self, **told | dict(changes))
 
     def implies(self, other: "Assumptions") -> bool:
         """Whether `other` is sure to hold wherever these assumptions do."""

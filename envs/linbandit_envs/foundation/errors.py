@@ -31,13 +31,20 @@ class RowError(AssumptionError):
         return f"row {self.row} contradicts the assumptions: {self.problem}"
 
 
-def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+def unknown(kind: str, name: object, valid: Iterable[str], brief: bool = False) -> InputError:
     names = list(valid)
     if not names:
         return InputError(f"unknown {kind} {name!r}; there are none")
-    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0)[0]
-    listing = f" (valid: {', '.join(names)})" if len(names) <= 12 else ""
-    return InputError(f"unknown {kind} {name!r}; did you mean {nearest!r}?{listing}")
+    listing = f" (valid: {', '.join(names)})" if len(names) <= 40 and not brief else ""
+    return InputError(f"unknown {kind} {name!r}{suggestion(name, names)}{listing}")
+
+
+def suggestion(name: object, valid: Iterable[str]) -> str:
+    """A question that names what was probably meant, or nothing."""
+    text, names = str(name).casefold(), {each.casefold(): each for each in valid}
+    near = difflib.get_close_matches(text, names, n=1, cutoff=0.7)
+    near = near or sorted((each for each in names if len(text) > 2 and text in each), key=len)
+    return f"; did you mean {names[near[0]]!r}?" if near else ""
 
 
 def check_keywords(owner: str, function: Callable[..., Any], given: Iterable[str]) -> None:
@@ -90,10 +97,20 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def _is_masked(value: Any) -> bool:
+    """NumPy drops a mask when it converts an array, or a list of arrays."""
+    parts = value if isinstance(value, list | tuple) else [value]
+    return any(hasattr(part, "mask") and np.ma.is_masked(part) for part in parts)
+
+
 def float_array(name: str, value: Any, shape: tuple[int | None, ...] | None = None) -> Floats:
     """`value` as a finite float64 array. None in `shape` admits any length."""
+    if _is_masked(value):
+        raise InputError(f"{name} must have no masked entries: leave those rows out, or fill them in")
     try:
-        array: Floats = np.asarray(value).astype(np.float64, copy=False)
+        if np.iscomplexobj(array := np.asarray(value)):
+            raise TypeError("they are complex")
+        array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers: {error}") from None
     if shape is not None and (

@@ -2,7 +2,8 @@
 
 numba only vectorises innermost loops, and sets each one up afresh, which is most of the cost of loops as short as
 ours. A vector stays in registers across any loop, and every lane rounds the same way. LLVM lowers it to whatever the
-processor has. Vectors support + − × / < > ≤ ≥, abs, min and max, also with a number on either side.
+processor has. Vectors support + − × / < > ≤ ≥, abs, min, max and math.sqrt, also with a number on either side.
+An array that vectors are loaded from is `padded` along its last axis.
 """
 
 import math
@@ -21,6 +22,11 @@ from linbandit_envs.foundation.arrays import Floats
 WIDTH = 8
 _FLOATS, _FLAGS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 _INDEX = ir.IntType(32)
+
+
+def padded(count: int) -> int:
+    """`count`, rounded up to whole vectors."""
+    return -(-count // WIDTH) * WIDTH
 
 
 def aligned(*shape: int) -> Floats:
@@ -90,6 +96,9 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
         _binary(getattr(operator, _prefix + _name), VECTOR, getattr(ir.IRBuilder, _instruction))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     _binary(getattr(operator, _name), MASK, _comparison(_symbol))
+for _function, _name in ((operator.and_, "and_"), (operator.or_, "or_")):
+    type_callable(_function)(lambda context: lambda a, b: MASK if a == b == MASK else None)
+    lower_builtin(_function, Mask, Mask)(_lanewise(getattr(ir.IRBuilder, _name)))
 _binary(min, VECTOR, _choice("<"))
 _binary(max, VECTOR, _choice(">"))
 for _function, _name in ((abs, "fabs"), (math.sqrt, "sqrt")):
@@ -119,11 +128,29 @@ def where(context: Any, mask: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
-def some(context: Any, mask: Any) -> Any:
-    """Whether the comparison holds in any lane."""
-    bits = ir.IntType(WIDTH)
-    emit = _lanewise(lambda builder, flags: builder.icmp_unsigned("!=", builder.bitcast(flags, bits), bits(0)))
-    return types.boolean(mask), emit
+def bits(context: Any, mask: Any) -> Any:
+    """An integer whose bit i says whether the comparison holds in lane i."""
+    emit = _lanewise(lambda builder, flags: builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64)))
+    return types.int64(mask), emit
+
+
+@_operation
+def lowest_bit(context: Any, number: Any) -> Any:
+    """The place of the lowest bit that is set, or 64 if none is."""
+    return types.int64(types.int64), lambda context, builder, signature, values: builder.cttz(
+        *values, cgutils.false_bit
+    )
+
+
+@_operation
+def bit_count(context: Any, number: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(*values)
+
+
+@_operation
+def lane_numbers(context: Any) -> Any:
+    """0, 1, …, WIDTH − 1."""
+    return VECTOR(), lambda *unused: _FLOATS(list(map(float, range(WIDTH))))
 
 
 @_operation
@@ -131,65 +158,72 @@ def lane(context: Any, vector: Any, index: Any) -> Any:
     return types.float64(vector, index), lambda context, builder, signature, values: builder.extract_element(*values)
 
 
+def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
+    """Combine the halves of a vector until one lane is left."""
+
+    def emit(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) >= 1:
+            picks = (ir.VectorType(_INDEX, half)(list(range(start, start + half))) for start in (0, half))
+            vector = combine(builder, *(builder.shuffle_vector(vector, vector, pick) for pick in picks))
+        return builder.extract_element(vector, _INDEX(0))
+
+    return _lanewise(emit)
+
+
 @_operation
 def greatest(context: Any, vector: Any) -> Any:
-    name = f"vector.reduce.fmax.v{WIDTH}f64"
-    return types.float64(vector), _lanewise(lambda builder, lanes: _call(builder, name, ir.DoubleType(), lanes))
+    return types.float64(vector), _fold(_choice(">"))
 
 
-def _access(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Read a vector or, given a third value, write it."""
+@_operation
+def total(context: Any, vector: Any) -> Any:
+    return types.float64(vector), _fold(ir.IRBuilder.fadd)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind, index_kind = signature.args[:2]
     array = context.make_array(kind)(context, builder, values[0])
     parts = zip(cgutils.unpack_tuple(builder, values[1]), index_kind, strict=True)
-    index = [context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts]
-    shape, width = cgutils.unpack_tuple(builder, array.shape), index[0].type(WIDTH)
-    whole = len(index) < kind.ndim
-    if whole:
-        index, shape = [*index, width.type(0)], [*shape[:-1], width]
-    offset = index[0]
-    for size, part in zip(shape[1:], index[1:], strict=True):
+    offset, *rest = (context.cast(builder, part, part_kind, types.intp) for part, part_kind in parts)
+    for size, part in zip(cgutils.unpack_tuple(builder, array.shape)[1:], rest, strict=True):
         offset = builder.add(builder.mul(offset, size), part)
-    pointer = builder.bitcast(builder.gep(array.data, [offset]), _FLOATS.as_pointer())
-
-    def plain() -> Any:
-        return builder.store(values[2], pointer, align=8) if values[2:] else builder.load(pointer, align=8)
-
-    if whole:
-        return plain()
-    left, result = builder.sub(shape[-1], index[-1]), cgutils.alloca_once(builder, _FLOATS)
-    with builder.if_else(builder.icmp_signed(">=", left, width), likely=True) as (inside, at_the_end):
-        with inside:
-            plain() if values[2:] else builder.store(plain(), result)
-        with at_the_end:
-            lanes = ir.VectorType(left.type, WIDTH)(list(range(WIDTH)))
-            place = pointer, _INDEX(8), builder.icmp_signed("<", lanes, _repeat(builder, left))
-            if values[2:]:
-                _call(builder, f"masked.store.v{WIDTH}f64.p0", ir.VoidType(), values[2], *place)
-            else:
-                builder.store(_call(builder, f"masked.load.v{WIDTH}f64.p0", _FLOATS, *place, _FLOATS(None)), result)
-    return builder.load(result)
+    return builder.gep(array.data, [offset])
 
 
 def _fits(array: Any, index: Any) -> bool:
-    return bool(array.dtype == types.float64 and array.layout == "C" and array.ndim - len(index) in (0, 1))
+    return bool(array.layout == "C" and array.ndim == len(index))
 
 
 @_operation
 def load(context: Any, array: Any, index: Any) -> Any:
-    """The entries from the tuple `index` on, along the last axis, with zeros past its end.
+    """WIDTH floats along the last axis, from the tuple `index` on."""
 
-    If `index` leaves that axis out, it must be WIDTH long, and the load is quicker.
-    """
-    return (VECTOR(array, index), _access) if _fits(array, index) else None
+    def generate(context: Any, builder: Any, *call: Any) -> Any:
+        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+        vector = builder.load(builder.bitcast(_pointer(context, builder, *call), stored.as_pointer()), align=4)
+        return vector if array.dtype == types.float64 else builder.fpext(vector, _FLOATS)
+
+    return (VECTOR(array, index), generate) if _fits(array, index) and isinstance(array.dtype, types.Float) else None
 
 
 @_operation
-def store(context: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write to the entries that `load` reads."""
+def item(context: Any, array: Any, index: Any) -> Any:
+    """array[index], without numba's test for negative indices, which is slow in a short loop."""
 
-    def generate(context: Any, *rest: Any) -> Any:
-        _access(context, *rest)
+    def generate(context: Any, builder: Any, *call: Any) -> Any:
+        return context.unpack_value(builder, array.dtype, _pointer(context, builder, *call))
+
+    return (array.dtype(array, index), generate) if _fits(array, index) else None
+
+
+@_operation
+def store(context: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a vector where `load` reads, or a number where `item` does."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.bitcast(_pointer(context, builder, signature, values), values[2].type.as_pointer())
+        builder.store(values[2], pointer, align=8)
         return context.get_dummy_value()
 
-    return (types.none(array, index, VECTOR), generate) if _fits(array, index) and array.mutable else None
+    fits = _fits(array, index) and array.mutable and array.dtype == (types.float64 if value == VECTOR else value)
+    return (types.none(array, index, value), generate) if fits else None

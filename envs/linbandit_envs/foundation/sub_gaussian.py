@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from linbandit_envs.foundation.arrays import Floats
+from linbandit_envs.foundation.kernels import inlined
 
 
+@inlined
 def kearns_saul(variance: float, bound: float) -> float:
     """The least R that serves every centred law with |W| ≤ bound and this variance (Kearns and Saul, 1998).
 

@@ -1,88 +1,31 @@
-"""One column of a CSV file, as numbers or as categories."""
+"""What a cell's text means."""
 
-import dataclasses
 import functools
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from linbandit_envs.foundation.arrays import Floats, Ints
+from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.foundation.errors import InputError
 
-# A cell that starts like this was meant as a number, even if a unit, a typo or a date follows.
-NUMBER_LIKE = re.compile(r"[-+−(<>~'$€£¥\s]*[.,]?\d")
+_CURRENCY = r"[$¢-¥₠-₿]"
+# A cell that starts like this was meant as a number, even if a currency comes first, or a unit or a typo follows.
+NUMBER_LIKE = re.compile(
+    rf"[-+−(<>≤≥~'\s]*(?:[A-Z]{{0,3}}{_CURRENCY}|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|CAD|AUD|Rs\.?|Rp|kr\.?|zł)\s?)?[-−\s]*[.,]?\d"
+    r"|\s*[^\W\d]{1,3}\.?\s-?[\d.,]*\d[.,]\d\d\s*$"
+)
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez"
+DATE_LIKE = re.compile(
+    rf"\s*(?:\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}(?:[ T].*)?|\d{{4}}[-/]\d\d?|\d\d?:\d\d.*|q[1-4][- ]\d{{4}}"
+    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ])?(?:{_MONTH})[a-z]*\.?[- ,]+\d.*|\d\d?[- ](?:{_MONTH})[a-z]*)\s*",
+    re.IGNORECASE,
+)
+MISSING = re.compile(r"#?n[/.]?a\.?|<na>|nan|nat|null|\\n|[-–—?.]+|#[a-z/0]+[!?]|\(blank\)", re.IGNORECASE)
 _AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may have a decimal mark or a thousands mark
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}
 _TRUTH = {"true": "1", "false": "0"}
-
-
-@dataclasses.dataclass(eq=False)
-class Column:
-    name: str
-    cells: Sequence[str]
-    rows: Ints
-
-    @functools.cached_property
-    def plain(self) -> Floats | None:
-        """The values, if every cell is a finite number as Python writes them."""
-        try:
-            values = np.array(list(map(float, self.cells)))
-        except ValueError:
-            return None
-        return values if np.isfinite(values).all() and "_" not in "".join(self.cells) else None
-
-    def is_numeric(self) -> bool:
-        """One number is enough: a column of numbers and text is an error unless it is declared categorical."""
-        if self.plain is not None:
-            return True
-        return any(NUMBER_LIKE.match(cell) for cell in set(self.cells))
-
-    def numbers(self, mark: str) -> Floats:
-        if self.plain is not None and (mark == "." or "." not in "".join(self.cells)):
-            return self.plain
-        group = re.escape("," if mark == "." else ".")
-        point = re.escape(mark)
-        whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} \u00a0\u202f'’]\d{{3}})+)"
-        pattern = re.compile(rf"[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
-        grouping = str.maketrans(mark, ".", f"{group[-1]} \u00a0\u202f'’")
-        values = np.empty(len(self.cells))
-        for index, cell in enumerate(self.cells):
-            text = cell.strip().replace("−", "-")
-            text = _TRUTH.get(text.lower(), text)
-            values[index] = float(text.translate(grouping)) if pattern.fullmatch(text) else np.nan
-        if not np.isfinite(values).all():
-            index = int(np.isfinite(values).argmin())
-            hint = "; if the column holds categories, list it as categorical" if np.isnan(values).mean() > 0.2 else ""
-            raise self.error(index, f"is not a number with {mark!r} as its decimal mark{hint}")
-        return values
-
-    def levels(self) -> list[str]:
-        """The categories, in sorted order."""
-        spellings: dict[str, str] = {}
-        for cell in dict.fromkeys(self.cells):
-            text = tidy(cell)
-            if text.casefold() in _MISSING and (not text or {c.strip().casefold() for c in self.cells} <= _MISSING):
-                raise self.error(self.cells.index(cell), "marks a missing value")
-            if "\n" in cell.strip() and any(delimiter in cell.strip() for delimiter in ",;\t|"):
-                raise self.error(self.cells.index(cell), "spans several rows; is a quote left open?")
-            if spellings.setdefault(text.casefold(), text) != text:
-                raise self.error(self.cells.index(cell), f"differs only in case from {spellings[text.casefold()]!r}")
-        return [spellings[key] for key in sorted(spellings)]
-
-    def indicators(self, levels: list[str]) -> dict[str, Floats]:
-        if len(levels) == len(self.cells) > 2:
-            raise InputError(f"column {self.name!r} differs in every row, like an id: list the features to use")
-        code = {level: index for index, level in enumerate(levels)}
-        spelt = {cell: code[tidy(cell)] for cell in set(self.cells)}
-        codes = np.array([spelt[cell] for cell in self.cells])
-        return {f"{self.name}={level}": (codes == code[level]).astype(np.float64) for level in levels[1:]}
-
-    def error(self, index: int, problem: str) -> InputError:
-        text = self.cells[index].strip()
-        what = f"{text[:40]!r} {problem}" if text else "the cell is empty"
-        return InputError(f"row {self.rows[index]}, column {self.name!r}: {what}")
+_SPACES = " \u00a0\u202f'’"
 
 
 def tidy(text: str) -> str:
@@ -90,22 +33,47 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def decimal_mark(columns: list[Column], delimiter: str) -> str:
-    """The mark that most of the unambiguous cells use. Cells that disagree are then refused as mistyped."""
+def name_key(name: str) -> str:
+    return tidy(name.replace("_", " ")).casefold()
+
+
+def cell_error(row: int, column: str, cell: str, problem: str) -> InputError:
+    what = f"{cell.strip()[:40]!r} {problem}" if cell.strip() else "the cell is empty"
+    return InputError(f"row {row}, column {column!r}: {what}")
+
+
+def numbers(cells: Sequence[str], mark: str) -> Floats:
+    """The cells' values for this decimal mark, with NaN for each that is not a number."""
+    joined, other = "\0".join(cells), ",."[mark == ","]
+    if "_" not in joined and other not in joined:
+        try:
+            return np.array(list(map(float, cells if mark == "." else joined.replace(",", ".").split("\0"))))
+        except ValueError:
+            pass
+    pattern, plain = _number_pattern(mark), str.maketrans(mark, ".", other + _SPACES)
+    texts = (_TRUTH.get(text.lower(), text) for text in (cell.strip().replace("−", "-") for cell in cells))
+    return np.array([float(text.translate(plain)) if pattern.fullmatch(text) else np.nan for text in texts])
+
+
+@functools.cache
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    group, point = re.escape(",."[mark == ","]), re.escape(mark)
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+)"
+    return re.compile(rf"[-+]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d+)?")
+
+
+def decimal_mark(cells: Iterable[tuple[int, str, str]], delimiter: str) -> str:
+    """The mark that most of the unambiguous (row, column, cell) use. Cells that disagree are then refused as mistyped."""
     votes = {".": 0, ",": 0}
     doubtful = None
-    for column in columns:
-        for index, cell in enumerate(column.cells):
-            last = max(cell.rfind("."), cell.rfind(","))
-            if last < 0:
-                continue
-            mark = cell[last]
-            if _AMBIGUOUS.fullmatch(cell.strip()) and (mark, delimiter) != (".", ","):
-                doubtful = doubtful or (column, index)
-            else:
-                votes[mark if cell.count(mark) == 1 else ",."[mark == ","]] += 1
-                if votes["."] + votes[","] >= 1000:
-                    return max(votes, key=votes.__getitem__)
+    for row, column, cell in cells:
+        mark = cell[max(cell.rfind("."), cell.rfind(","))]
+        if _AMBIGUOUS.fullmatch(cell.strip()) and (mark, delimiter) != (".", ","):
+            doubtful = doubtful or (row, column, cell)
+        else:
+            votes[mark if cell.count(mark) == 1 else ",."[mark == ","]] += 1
+            if votes["."] + votes[","] >= 1000:
+                break
     if doubtful and not any(votes.values()):
-        raise doubtful[0].error(doubtful[1], "could have a decimal or a thousands mark, and no other cell tells which")
+        raise cell_error(*doubtful, "could have a decimal or a thousands mark, and no other cell tells which")
     return max(votes, key=votes.__getitem__)

@@ -1,153 +1,185 @@
-"""Reading a CSV file as people save them. Whatever is ambiguous is refused, with its row and column."""
+"""Reading a table as people save them. Whatever is ambiguous is refused, with its row and column."""
 
 import csv
 import dataclasses
-import io
-import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from linbandit_envs.batch import MAX_DIMENSION
+from linbandit_envs.foundation.arms import MAX_DIMENSION
 from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.errors import InputError, unknown
-from linbandit_envs.tables.cells import NUMBER_LIKE, Column, decimal_mark, tidy
+from linbandit_envs.tables.cells import decimal_mark, name_key
+from linbandit_envs.tables.columns import Categories, Column, Numbers, looks_numeric
+from linbandit_envs.tables.sheets import Sheet, open_sheet, second_header, source_name
+from linbandit_envs.tables.suspects import UNNAMED, check_feature, check_totals
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN = 100  # rows
-MAX_FILE_BYTES = 2**30
 MAX_ENTRIES = 2**27
+Names = Sequence[str] | str
 
 
 @dataclasses.dataclass(frozen=True)
 class Regression:
-    names: list[str]  # of the features; a text column gives "name=value" for each value but the first in sorted order
+    names: list[str]  # of the features; a text column gives "name=value" for each value but its baseline
     features: Floats
-    target: Floats
-    rows: Ints  # each sample's row in the file, as a spreadsheet numbers them
+    target: Floats  # with `classes`, each row's place among them
+    rows: Ints  # each sample's row, as a spreadsheet numbers them or, in a DataFrame, counted from 0
+    target_name: str
+    baselines: dict[str, str]  # of each text column: its first value in sorted order
+    classes: list[str]
+    extra: Floats | None
 
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is above the limit of 1 GiB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    def report(self, target_as: str | None = None) -> dict[str, Any]:
+        """How the table was read, to print and to store."""
+        about = {
+            "rows": len(self.rows),
+            "target": self.target_name,
+            "features": self.names,
+            "baselines": self.baselines,
+        }
+        return about | {"target_as": target_as or f"numbers from {self.target.min():.6g} to {self.target.max():.6g}"}
 
 
 def read_regression(
-    path: str | os.PathLike[str],
+    source: Any,
     target: str,
-    features: Sequence[str] | str | None = None,
-    categorical: Sequence[str] | str = (),
+    features: Names | None = None,
+    categorical: Names = (),
+    *,
+    classes: bool = False,
+    extra: str | None = None,
 ) -> Regression:
-    """The `target` column, and the `features` (by default all the others) with text columns one-hot encoded."""
-    text = read_text(Path(path))
+    """The `target` column, and the `features` (by default all the others) with text columns one-hot encoded.
+
+    With `classes` the target holds categories. `extra` names one more column of numbers, which is not a feature.
+    """
     try:
-        delimiter, header_row = _find_header(text, str(target))
-        columns, rows = _split(text, delimiter, header_row)
-        wanted = _pick(columns, str(target))
-        others = [column for column in columns if column is not wanted]
-        if features is not None:
-            others = [_pick(others, name) for name in dict.fromkeys(_listed(features))]
-        for column in others:
-            if not column.name:
-                raise InputError("a column has no name: name it, delete it, or list the features to use")
-            _pick(columns, column.name)
-        forced = [_pick(others, name) for name in _listed(categorical)]
-        numeric = [wanted, *(column for column in others if column not in forced and column.is_numeric())]
-        mark = decimal_mark(numeric, delimiter)
-        levels = {column: column.levels() for column in others if column not in numeric}
-        _check_width(len(rows), len(numeric) - 1, levels)
-        blocks = [
-            column.indicators(levels[column]) if column in levels else {column.name: column.numbers(mark)}
-            for column in others
-        ]
-        names = [name for block in blocks for name in block]
-        values = np.array([value for block in blocks for value in block.values()], np.float64)
-        return Regression(names, values.reshape(len(names), len(rows)).T.copy(), wanted.numbers(mark), rows)
+        sheet = open_sheet(source, str(target))
+        columns = _choose(sheet, str(target), features, categorical, classes, extra)
+        rows = _gather(sheet, columns, columns[0])
+        del sheet  # and with it the file's text
+        wanted, others = columns[0], columns[1 + (extra is not None) :]
+        check_totals(wanted, others, rows)
+        for column in others if features is None else ():
+            if not getattr(column, "listed", False):
+                check_feature(column)
+        levels, values = wanted.levels() if isinstance(wanted, Categories) else ([], wanted.values())
+        names, matrix, baselines = _encode(others, len(rows))
+        extras = None if extra is None else columns[1].values()
+        return Regression(names, matrix, values, rows, wanted.name, baselines, levels, extras)
     except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
+        name = source_name(source)
+        raise InputError(str(error) if name in str(error) else f"{name}: {error}") from None
 
 
-def _key(name: str) -> str:
-    return tidy(name.replace("_", " ")).casefold()
+def _choose(
+    sheet: Sheet, target: str, features: Names | None, categorical: Names, classes: bool, extra: str | None
+) -> list[Column]:
+    """The target, the extra column if there is one, and the features. The first chunk says which hold numbers."""
+    header, places = sheet.header, defaultdict(list)
+    if features is None and sum(map(bool, header)) > MAX_DIMENSION + 1:
+        raise InputError(f"{len(header):,} columns is above the limit of {MAX_DIMENSION - 1:,} features")
+    for index, name in enumerate(header):
+        places[name_key(name)].append(index)
 
+    def pick(name: str) -> int:
+        similar = places.get(name_key(name), [])
+        found = [index for index in similar if header[index] == name.strip()] or similar
+        if not found:
+            raise unknown("column", name, header)
+        if len(found) > 1:
+            raise InputError(f"{len(found)} columns are called {name!r}")
+        return found[0]
 
-def _listed(names: Sequence[str] | str) -> list[str]:
-    return [str(name) for name in (names if isinstance(names, list | tuple) else str(names).split(","))]
-
-
-def _records(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-
-
-def _find_header(text: str, target: str) -> tuple[str, int]:
-    """The delimiter and the row that give the most names beside the target's. A title may mention it too."""
-    start = "\n".join(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN])
-    candidates = []
-    names: set[str] = set()
-    for delimiter in DELIMITERS:
-        try:
-            records = list(_records(start, delimiter))
-        except csv.Error:
-            continue
-        for row, record in enumerate(records):
-            filled = [cell.strip() for cell in record if cell.strip()]
-            if _key(target) in map(_key, filled):
-                words = sum(not NUMBER_LIKE.match(cell) for cell in filled)
-                candidates.append((words, len(filled), -row, -DELIMITERS.index(delimiter)))
-            if len(filled) > 1:
-                names.update(cell for cell in filled if any(map(str.isalpha, cell)))
-    if not candidates:
-        nearest = f": {unknown('column', target, sorted(names))}".partition(" (valid")[0] if names else ""
-        raise InputError(f"no header in the first {HEADER_WITHIN} rows names the target {target!r}{nearest}")
-    *_, row, delimiter_index = max(candidates)
-    return DELIMITERS[-delimiter_index], -row
-
-
-def _split(text: str, delimiter: str, header_row: int) -> tuple[list[Column], Ints]:
-    records = list(_records(text, delimiter))
-    header = [name.strip() for name in records[header_row]]
-    width = len(header)
-    rows = [row for row in range(header_row + 1, len(records)) if "".join(records[row]).strip()]
-    if not rows:
+    first = next(sheet.chunks(), None)
+    if first is None:
         raise InputError("there are no rows below the header")
-    for row in rows:
-        record = records[row]
-        if len(record) != width:
-            if "".join(record[width:]).strip() or "".join(header[len(record) :]):
-                raise InputError(
-                    f"row {row + 1} has {len(record)} cell(s), but the header has {width}; "
-                    f"check its quotes, its decimal commas, and that it is data"
+    special = [pick(target), *([] if extra is None else [pick(str(extra))])]
+    if features is None:
+        named = [index for index, name in enumerate(header) if not UNNAMED.fullmatch(name)]
+        _check_unnamed(sheet, sorted(set(range(len(header))) - {*named, *special}), min(named, default=0))
+        used = [pick(header[index]) for index in named if index not in special]
+    else:
+        used = list(dict.fromkeys(map(pick, _listed(features))))
+    listed = set(map(pick, _listed(categorical)))
+    if clash := (set(special) & set(used)) or (listed - {*used, *special[:classes]}):
+        raise InputError(f"column {header[min(clash)]!r} is listed, but it cannot be among the features")
+    columns: list[Column] = [Numbers(index, header[index]) for index in special]
+    if classes:
+        columns[0] = Categories(special[0], header[special[0]], special[0] in listed, True)
+    for index in used:
+        typed = index in listed or index in sheet.categorical
+        is_text = typed or not looks_numeric(first[1][index])
+        columns.append(Categories(index, header[index], typed, False) if is_text else Numbers(index, header[index]))
+    return columns
+
+
+def _listed(names: Names) -> list[str]:
+    return [str(name) for name in (names.split(",") if isinstance(names, str) else np.ravel(names).tolist())]
+
+
+def _check_unnamed(sheet: Sheet, unnamed: list[int], first_named: int) -> None:
+    """A column without a name is left out if it is empty, or if it leads and is the saved index of pandas or R."""
+    for _, cells in sheet.chunks() if unnamed else ():
+        for index in unnamed:
+            texts = [f"{cell:.15g}" if isinstance(cell, float) else cell.strip() for cell in cells[index]]
+            is_index = (
+                index < first_named
+                and len(set(texts)) == len(texts)
+                and not any("." in text or "," in text for text in texts)
+            )
+            if any(texts) and not is_index:
+                raise InputError(f"column {index + 1} has no name: name it, delete it, or list the features to use")
+
+
+def _gather(sheet: Sheet, columns: list[Column], target: Column) -> Ints:
+    """Fill the columns, and return the rows' numbers."""
+    mark = "." if sheet.delimiter is None else decimal_mark(_marked_cells(sheet, columns), sheet.delimiter)
+    parts, count = [], 0
+    for rows, cells in sheet.chunks():
+        if not isinstance(own := cells[target.index], np.ndarray) and target.name in own:
+            raise second_header(rows[own.index(target.name)])
+        for column in columns:
+            column.add(rows, cells[column.index], mark)
+        parts.append(rows)
+        count += len(rows)
+        _check_size(count, columns[1:])
+    return np.concatenate(parts)
+
+
+def _marked_cells(sheet: Sheet, columns: list[Column]) -> Iterator[tuple[int, str, str]]:
+    for rows, cells in sheet.chunks():
+        for column in columns:
+            own: Any = cells[column.index]
+            if isinstance(column, Numbers) and ("." in (joined := "".join(own)) or "," in joined):
+                yield from (
+                    (row, column.name, cell) for row, cell in zip(rows, own, strict=True) if "." in cell or "," in cell
                 )
-            records[row] = (record + [""] * width)[:width]
-    numbers = np.array(rows) + 1
-    cells = zip(*(records[row] for row in rows), strict=True)
-    columns = [Column(name, column, numbers) for name, column in zip(header, cells, strict=True)]
-    return [column for column in columns if column.name or "".join(column.cells).strip()], numbers
 
 
-def _pick(columns: list[Column], name: str) -> Column:
-    exact = [column for column in columns if column.name == name.strip()]
-    found = exact or [column for column in columns if _key(column.name) == _key(name)]
-    if not found:
-        raise unknown("column", name, [column.name for column in columns])
-    if len(found) > 1:
-        raise InputError(f"{len(found)} columns are called {name!r}")
-    return found[0]
-
-
-def _check_width(rows: int, numeric: int, levels: dict[Column, list[str]]) -> None:
-    width = numeric + sum(len(values) - 1 for values in levels.values())
+def _check_size(rows: int, features: list[Column]) -> None:
+    width = sum(column.width for column in features)
     if width >= MAX_DIMENSION or rows * width > MAX_ENTRIES:
-        widest = max(levels, key=lambda column: len(levels[column]), default=None)
-        cause = f"; column {widest.name!r} has {len(levels[widest]):,} different values" if widest else ""
+        widest = max(features, key=lambda column: column.width)
+        cause = f"; column {widest.name!r} has {widest.width + 1:,} different values" * (widest.width > 1)
         raise InputError(
-            f"{rows:,} rows × {width:,} features is above the limit of {MAX_DIMENSION - 1:,} features "
-            f"or {MAX_ENTRIES:,} entries{cause}"
+            f"its first {rows:,} rows have {width:,} features, which is above the limit of {MAX_DIMENSION - 1:,} "
+            f"features or {MAX_ENTRIES:,} entries{cause}"
         )
+
+
+def _encode(columns: list[Column], rows: int) -> tuple[list[str], Floats, dict[str, str]]:
+    names: list[str] = []
+    baselines, matrix = {}, np.empty((sum(column.width for column in columns), rows))
+    for column in columns:
+        if isinstance(column, Categories):
+            (baselines[column.name], *levels), places = column.levels()
+            matrix[len(names) :][: len(levels)] = places == np.arange(1, len(levels) + 1)[:, None]
+            names += [f"{column.name}={level}" for level in levels]
+        else:
+            matrix[len(names)] = column.values()
+            names.append(column.name)
+        column.release()
+    return names, matrix.T, baselines

@@ -41,6 +41,7 @@ from .confidence.names import confidence_set as confidence_set
 from .confidence.radius import RadiusProvider as RadiusProvider
 from .confidence.set_membership import SetMembership as SetMembership
 from .confidence.weighted_bernstein import AdaptiveBernstein as AdaptiveBernstein
+from .confidence.weighted_bernstein import EmpiricalBernstein as EmpiricalBernstein
 from .confidence.weighted_bernstein import WeightedBernstein as WeightedBernstein
 from .confidence.weighted_mixture import WeightedMixture as WeightedMixture
 from .environments import AssumptionError as AssumptionError

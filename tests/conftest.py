@@ -30,3 +30,15 @@ def close_figures():
     import matplotlib.pyplot as plt
 
     plt.close("all")
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The runs of each job that this process plays to the horizon."""
+    from linbandit.runner.job import Job
+
+    played, run = [], Job.run
+    monkeypatch.setattr(
+        Job, "run", lambda job, *rest: (job.marks is None and played.append(job.runs)) or run(job, *rest)
+    )
+    return played

@@ -21,6 +21,6 @@ def assert_same_runs(first, second, runs=slice(None)):
     """Every agent of `second` has, bit for bit, those `runs` of `first`."""
     assert second.regret
     for label in second.regret:
-        for field in ("regret", "simple_regret", "width", "first_escape"):
+        for field in ("regret", "reward", "simple_regret", "width", "first_escape"):
             expected, found = getattr(first, field)[label], getattr(second, field)[label]
             np.testing.assert_array_equal(found, None if expected is None else expected[runs], f"{label} {field}")

@@ -5,10 +5,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import KNOWN, SPHERE, regression
-from linbandit.runner.loop import run_seeds
 
 import linbandit as lb
-from linbandit.confidence.names import BUILT_IN
+from linbandit.agents.names import BUILT_IN
+from linbandit.runner.setting import run_seeds
 
 
 def play(agent, env, arms, rounds):
@@ -24,6 +24,10 @@ def play(agent, env, arms, rounds):
 @pytest.mark.parametrize("fresh", [False, True])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_an_own_loop_repeats_the_runner_and_survives_copying(name, fresh):
+    if fresh and name == "set-membership":
+        with pytest.raises(lb.InputError, match="fixed arms"):
+            lb.compare(SPHERE, [name], env_kwargs={"fresh_arms": True})
+        return
     env_seed, agent_seed = run_seeds(0, 1)
     env, agent = gym.make(SPHERE, fresh_arms=fresh), lb.agent(name)
     agent.reset(env.unwrapped.assumptions, agent_seed, 120)
@@ -106,12 +110,57 @@ def test_rarely_switching_switches_logarithmically_often():
     assert not found.escaped["rarely-switching"].any()
 
 
-def test_thompson_draws_from_the_ellipsoids_gaussian():
-    features, rewards, _ = regression(20)
-    ridge = lb.Ridge(3, 3, 0.5)
+@pytest.mark.parametrize("sigma", [0.05, 0.1, 0.3, 0.7])
+def test_rarely_switching_renews_when_the_determinant_has_exactly_doubled(sigma):
+    options = {"env_kwargs": {"sigma": sigma, "noise_bound": 1.3}, "assumptions": {"theta_norm": 1.3}, "horizon": 2}
+    found = lb.compare(SPHERE, ["rarely-switching"], record={"switches": lambda agent: agent.switches}, **options)
+    assert (found.records["switches"]["rarely-switching"] == [1, 2]).all()
+
+
+@pytest.mark.parametrize(
+    "name", ["thompson:scale=0.3", "thompson:set=weighted-bernstein,scale=0.7", "gaussian-thompson"]
+)
+def test_thompson_pulls_each_arm_as_often_as_its_gaussian_favours_it(name):
+    features, rewards, _ = regression(6)
+    agent, arms, rng = lb.agent(name), lb.unit_vectors(np.random.default_rng(1), (40, 3)), np.random.default_rng(0)
+    agent.reset(KNOWN, 0)
+    agent.update(features, rewards)
+    centre, matrix, radius = (part[0] for part in agent.confidence_set.ellipsoid())
+    if name == "gaussian-thompson":
+        np.testing.assert_allclose(matrix / radius**2, np.eye(3) + features.T @ features / 0.01)
+    draws = rng.multivariate_normal(centre, (agent.scale * radius) ** 2 * np.linalg.inv(matrix), 200_000)
+    expected = np.bincount((draws @ arms.T).argmax(axis=1), minlength=40) / len(draws)
+    found = np.bincount([agent.act(arms) for _ in range(6000)], minlength=40) / 6000
+    assert expected.max() < 0.9 and np.abs(found - expected).max() < 0.025
+
+
+@pytest.mark.parametrize("name", ["abbasi-yadkori", "bernstein", "weighted-bernstein", "cmm", "rarely-switching"])
+def test_a_batch_is_its_rows_and_intervals_are_never_stale(name):
+    features, rewards, _ = regression(50)
+    arms, variances = features[:5], np.full(50, 0.01)
+    together, apart = lb.agent(name), lb.agent(name)
+    for agent in (together, apart):
+        agent.reset(KNOWN.replace({"variance": 0.1}), 0)
+        agent.act(arms)
+    together.update(features, rewards, variance=variances)
     for x, y in zip(features, rewards, strict=True):
-        ridge.offer(np.tile(x, (3, 1, 1)), False)
-        ridge.update(np.zeros(3, np.int64), np.full(3, y))
-    ridge.offer(np.tile(np.eye(3), (3, 1, 1)), False)
-    root = ridge.perturbations(np.eye(3))
-    np.testing.assert_allclose(root @ root.T, np.linalg.inv(features.T @ features + 0.5 * np.eye(3)))
+        apart.intervals(at=arms[1:] - arms[0])
+        apart.update(x, y, variance=0.01)
+    expected = lb.intervals(
+        together.confidence_set, features, rewards, together.assumptions, at=arms, variance=variances
+    )
+    for agent in (together, apart):
+        np.testing.assert_allclose(agent.intervals(), expected, atol=1e-9)
+        np.testing.assert_allclose(agent.intervals(at=arms), expected, atol=1e-9)
+    assert together.act(arms) == apart.act(arms)
+
+
+def test_asking_about_differences_does_not_change_what_update_learns():
+    arms, asked, quiet = np.eye(3), lb.agent("losan"), lb.agent("losan")
+    for agent in (asked, quiet):
+        agent.reset(KNOWN, 0)
+        for _ in range(5):
+            action = agent.act(arms)
+            agent is asked and agent.intervals(at=arms - arms[::-1])
+            agent.update(arms[action], 0.5)
+    np.testing.assert_array_equal(asked.intervals(), quiet.intervals())

@@ -8,7 +8,8 @@ from helpers import SPHERE
 from scipy import stats
 
 import linbandit as lb
-from linbandit.confidence.names import BUILT_IN
+from linbandit.agents.names import BUILT_IN
+from linbandit.analysis.estimates import median_estimate, sign_test
 from linbandit.plots.style import styles
 
 
@@ -29,14 +30,33 @@ def test_estimates_agree_with_scipy(results):
     assert "<table" in results._repr_html_()
 
 
-def test_the_ratios_interval_covers_for_skewed_paired_regrets(results):
-    rng, covered = np.random.default_rng(0), 0
-    for _ in range(1000):
-        shared = rng.lognormal(0, 0.6, (32, 1))
-        regret = {"a": 0.5 * shared * rng.lognormal(0, 0.3, (32, 1)), "b": shared * rng.lognormal(0, 0.3, (32, 1))}
-        _, low, high = lb.paired_ratio(dataclasses.replace(results, regret=regret), "a", "b")
-        covered += low <= 0.5 <= high
-    assert 925 <= covered <= 975
+def test_the_exact_statistics_agree_with_scipy(results):
+    first, second = (results.regret[name][:, -1] for name in ("losan", "abbasi-yadkori"))
+    row, wins = results.summary().loc["losan"], int((first < second).sum())
+    assert (row.regret_median_low, row.regret_median_high) == tuple(stats.quantile_test(first).confidence_interval())
+    assert (row.regret_median, row.regret_worst, row.regret_se) == pytest.approx(
+        (np.median(first), first.max(), stats.sem(first))
+    )
+    assert lb.paired_verdict(results, "losan", "abbasi-yadkori") == (
+        wins,
+        12 - wins,
+        pytest.approx(stats.binomtest(wins, 12).pvalue),
+        "lower",
+    )
+    assert (row.wins, row.verdict, results.summary().loc["uniform", "verdict"]) == (wins, "lower", "higher")
+    assert sign_test(first, first * (1 + 1e-14)) == (0, 0, 1, "unclear") and np.isnan(median_estimate(first[:5]).low)
+
+
+@pytest.mark.parametrize("runs", [6, 8, 32])
+def test_whatever_is_called_95_percent_covers_for_skewed_and_tied_regrets(results, runs):
+    rng = np.random.default_rng(runs)
+    for regrets in (rng.lognormal(0, 3, (3000, runs)), np.where(rng.random((3000, runs)) < 0.1, 1000.0, 1.0)):
+        assert np.mean([low <= 1 <= high for _, low, high in map(median_estimate, regrets)]) >= 0.95
+        assert (
+            np.mean([sign_test(*pair).verdict != "unclear" for pair in zip(regrets, regrets[::-1], strict=True)])
+            <= 0.05
+        )
+    assert all("exact" in line for line in repr(results).splitlines() if "95%" in line)
 
 
 def test_growth_and_overtaking_on_known_curves(results):

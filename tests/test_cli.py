@@ -1,10 +1,12 @@
+import io
 import subprocess
 import sys
 
 import pytest
 from helpers import ROOT
 
-from linbandit.confidence.names import BUILT_IN
+import linbandit as lb
+from linbandit.agents.names import BUILT_IN
 
 
 def test_compare_prints_a_table_and_writes_its_files(cli, tmp_path):
@@ -29,6 +31,7 @@ def test_compare_prints_a_table_and_writes_its_files(cli, tmp_path):
         ("--jobs 0", "jobs"),
         ("--plugin missing.py", "missing.py"),
         ("--env linbandit/Table-v0", "needs path and target"),
+        ("--out /proc/nowhere", "cannot write"),
     ],
 )
 def test_bad_input_exits_with_one_line(cli, tmp_path, flags, message):
@@ -48,3 +51,39 @@ def test_help_loads_nothing_heavy(script):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--horizon" in done.stdout and "gymnasium" in done.stderr
     assert not any(f" {heavy}\n" in done.stderr for heavy in ("numba", "pandas", "scipy", "matplotlib"))
+
+
+@pytest.mark.parametrize(
+    ("source", "message"), [("x = (\n", "SyntaxError"), ("\nimport no_such_module", "line 2: ModuleNotFoundError")]
+)
+def test_a_broken_plug_in_gives_one_line(cli, tmp_path, source, message):
+    (tmp_path / "p.py").write_text(source)
+    status, _, errors = cli("list", "--plugin", "p.py")
+    assert (status, errors.count("\n")) == (2, 1) and message in errors and "p.py" in errors
+
+
+def test_an_unwritable_output_is_refused_before_the_work(cli, tmp_path):
+    (tmp_path / "file").touch()
+    status, _, errors = cli("audit", "--horizon", 10**9, "--csv", "file/table.csv")
+    assert status == 2 and "cannot write" in errors
+
+
+def test_a_closed_pipe_is_silent():
+    process = subprocess.Popen(
+        [sys.executable, "-m", "linbandit", "list"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+    process.stdout.close()
+    assert process.stderr.read() == b"" and process.wait() == 141
+    process.stderr.close()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_reports_print_on_any_console(encoding, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), encoding)
+    monkeypatch.setattr(sys, "stdout", console)
+    print(
+        lb.compare(agents={"名": "greedy", "b": "losan"}, horizon=5, runs=2),
+        lb.audit("losan", runs=5, horizon=2),
+        flush=True,
+    )
+    assert b"delta = 0.05" in console.buffer.getvalue() and rb"\u540d" in console.buffer.getvalue()

@@ -1,14 +1,17 @@
 """A real scheduler and two worker processes, on loopback."""
 
+import shutil
 import subprocess
 import sys
 import threading
 import time
 
+import gymnasium as gym
 import pytest
-from helpers import SPHERE, assert_same_runs
+from helpers import ROOT, SPHERE, assert_same_runs
 
 import linbandit as lb
+from linbandit.runner import shipping
 
 distributed = pytest.importorskip("distributed")
 
@@ -61,3 +64,19 @@ def test_a_killed_worker_loses_nothing_and_errors_keep_their_traceback(tmp_path)
                 worker.wait()
     assert_same_runs(lb.compare(SPHERE, agents, horizon=100, runs=4), results)
     assert not any(path for home in homes for path in home.rglob("*.npz"))
+
+
+def test_a_client_runs_a_wrapped_table_without_its_file_and_stays_open(tmp_path, monkeypatch, recwarn):
+    def make():
+        return gym.Wrapper(gym.make("linbandit/Table-v0", path="only-here.csv", target="y"))
+
+    with distributed.Client(n_workers=1, host="127.0.0.1", dashboard_address=None, set_as_default=False) as client:
+        monkeypatch.chdir(tmp_path)
+        shutil.copy(ROOT / "tests/data/tables/plain.csv", "only-here.csv")
+        assert_same_runs(*(lb.compare(make, ["losan"], horizon=20, runs=3, scheduler=each) for each in (None, client)))
+        assert client.status == "running" and not any("computed here" in str(each.message) for each in recwarn)
+
+
+def test_a_worker_on_another_python_refuses_before_it_reads_the_task():
+    with pytest.raises(lb.InputError, match=r"this process has 2\.7"):
+        shipping.work(0, ("2.7", shipping.versions()[1]), b"not a pickle")

@@ -20,12 +20,12 @@ def test_local_proxy_is_the_supremum_in_high_precision(epsilon, ratio):
 
 
 @pytest.mark.parametrize("variance", [0.0025, 0.2])
-@pytest.mark.parametrize("v", [0.3, 2.0, 6.0])
-def test_no_law_on_a_grid_beats_the_two_point_law(variance, v):
-    support = np.append(np.linspace(-1, 1, 401), -variance)
+@pytest.mark.parametrize("share", [0.05, 0.5, 1.0, 1.5])
+def test_the_local_proxy_is_attained_up_to_its_peak_and_never_beaten(variance, share):
+    v, support = share * 2 * np.log(1 / variance) / (1 + variance), np.append(np.linspace(-1, 1, 401), -variance)
     worst = optimize.linprog(-np.exp(v * support), [support**2], [variance], [support**0, support], [1, 0])
-    assert np.log(-worst.fun) == pytest.approx(v**2 * local_proxy(v, variance) / 2, rel=1e-5) or v > 2
-    assert np.log(-worst.fun) <= v**2 * local_proxy(v, variance) / 2 * (1 + 1e-5)
+    ratio = np.log(-worst.fun) / (v**2 * local_proxy(v, variance) / 2)
+    assert ratio == pytest.approx(1, rel=1e-5) if share <= 1 else 0.8 < ratio < 0.99
 
 
 def test_a_very_rare_spike_keeps_a_large_constant():

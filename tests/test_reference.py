@@ -3,12 +3,14 @@
 import json
 
 import numpy as np
+import oracles
 import pytest
 from helpers import ROOT
 
 import linbandit as lb
 
 REFERENCE = json.loads((ROOT / "tests/data/reference_intervals.json").read_text())
+RIVALS = json.loads((ROOT / "tests/data/rival_intervals.json").read_text())["intervals"]
 KNOWN = lb.Assumptions(**REFERENCE["assumptions"])
 PUBLISHED = [name for name in REFERENCE["intervals"] if "bernstein" not in name]
 
@@ -41,29 +43,13 @@ def test_bernstein_matches_after_its_burn_in():
     np.testing.assert_allclose(computed("bernstein", known), expected(entry), rtol=0, atol=1e-8)
 
 
-class FullStake(lb.WeightedBernstein):
-    """The rule that the file was made with."""
-
-    def strategy(self, learns):
-        return 1.0, np.inf
-
-
-@pytest.mark.parametrize(
-    ("name", "kind"), [("weighted-bernstein", FullStake), ("adaptive-bernstein", lb.AdaptiveBernstein)]
-)
-def test_weighted_sets_are_within_three_percent_at_a_full_stake(name, kind):
-    reference, chosen = expected(REFERENCE["intervals"][name]), kind(REFERENCE["delta"])
-    found = lb.intervals(chosen, REFERENCE["features"], REFERENCE["rewards"], KNOWN, at=REFERENCE["at"])
-    assert (np.abs(found - reference) <= 0.03 * (reference[1] - reference[0]) / 2).all()
+@pytest.mark.parametrize("entry", RIVALS, ids=lambda entry: entry["set"])
+def test_the_rivals_match_their_authors_code(entry):
+    found = computed(entry["set"], KNOWN.replace(entry.get("assumptions", {})), **entry.get("parameters", {}))
+    assert (np.abs(found - expected(entry)) <= 1e-6 * np.diff(expected(entry), axis=0)).all()
 
 
-def test_the_half_stake_is_narrower():
-    reference = expected(REFERENCE["intervals"]["weighted-bernstein"])
-    assert (np.diff(computed("weighted-bernstein"), axis=0) < np.diff(reference, axis=0)).all()
-
-
-def test_lofav_radii_match_level_by_level():
-    lofav = lb.Lofav(REFERENCE["delta"])
-    lofav.reset(KNOWN, 1, len(REFERENCE["rewards"]))
-    lofav.fit(np.array(REFERENCE["features"]), np.array(REFERENCE["rewards"]))
-    np.testing.assert_allclose(lofav.beta[:, 0], REFERENCE["lofav_beta_by_level"], rtol=1e-8)
+def test_the_oracle_of_lofav_matches_its_authors_code_level_by_level():
+    rows = [np.array(REFERENCE[key]) for key in ("features", "rewards", "at")]
+    _, betas = oracles.lofav(KNOWN, -np.log(REFERENCE["delta"]), *rows, len(rows[1]), repaired=False)
+    np.testing.assert_allclose(betas, REFERENCE["lofav_beta_by_level"], rtol=1e-8)

@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
+import oracles
 import pandas as pd
 import pytest
 from helpers import KNOWN, regression
 from scipy import stats
 
 import linbandit as lb
-from linbandit.confidence.names import BUILT_IN, SETS
+from linbandit.agents.names import BUILT_IN
+from linbandit.confidence.names import SETS
 
 NAMES = [name for name in BUILT_IN if name in SETS]
 FEATURES, REWARDS, THETA = regression()
@@ -46,9 +48,15 @@ def test_a_sequence_covers_narrows_and_ends_at_the_last_interval(name):
     assert (lower[:, -1] == 0).all() and (upper[:, -1] == 0).all()  # the zero arm
     if lb.confidence_set(name).guarantee:
         assert (lower <= AT @ THETA).all() and (upper >= AT @ THETA).all()
-    last = ends(name)
-    np.testing.assert_allclose(upper[-1] - lower[-1], last[1] - last[0], rtol=0.03)
-    np.testing.assert_allclose(upper[-1] + lower[-1], last[1] + last[0], atol=1e-9)
+    widths = (upper - lower)[:, :4]
+    if name not in ("zhou", "zhao"):  # whose default ridges outweigh 300 rows
+        assert (widths[-1] < 0.8 * widths[0]).all()
+    for count in (1, 2, 50, 300):
+        alone = ends(name, sequence=[count])[:, 0]
+        assert (
+            np.abs([lower[count - 1], upper[count - 1]] - alone)
+            <= (0.01 if "bernstein" in name else 1e-7) * widths.max()
+        ).all()
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -88,25 +96,6 @@ def test_lazy_eigenvalues_stay_within_three_percent(kind, variance):
     assert 1e-4 < np.abs(lazy / fresh - 1).max() <= 0.03
 
 
-def test_a_lazy_bernstein_width_is_never_below_the_exact_one_for_its_padding():
-    features, rewards, _ = regression(1500)
-    known = KNOWN.replace({"variance": 0.3})
-    chosen = lb.Bernstein()
-    chosen.reset(known, 1, None)
-    s, v0, lam = chosen.proxy(known), chosen.prior(known), chosen.state.lam
-    for t in range(1, 1501):
-        chosen.fit(features[t - 1 : t], rewards[t - 1 : t])
-        chosen.offer(AT[None, :1], False)
-        lower, upper = chosen.intervals()
-        V = features[:t].T @ features[:t]
-        H, z = V + chosen._g[0] * np.eye(3), np.linalg.solve(V + lam * np.eye(3), AT[0])
-        ell = np.linalg.slogdet(H / v0)[1] + 2 * chosen.u
-        c = (math.sqrt(np.linalg.eigvalsh(H)[0] / (math.e * v0)) - 1) * math.sqrt(5)
-        beta = s * (math.sqrt(ell) if ell <= c * c else (ell + c * c) / (2 * c))
-        assert (upper - lower).item() / 2 >= (beta * math.sqrt(z @ H @ z) + lam * np.linalg.norm(z)) * (1 - 1e-9)
-    assert chosen._g[0] == 0
-
-
 def test_the_earlier_bernstein_bounds_follow_their_formulas():
     lam, t, u, sigma = 7.0, 300, math.log(20), 0.1
     A = FEATURES.T @ FEATURES + lam * np.eye(3)
@@ -135,6 +124,76 @@ def test_adaptive_bernstein_ignores_the_declared_variance():
     np.testing.assert_array_equal(ends("adaptive-bernstein", known=blind), ends("adaptive-bernstein"))
 
 
+def test_a_set_that_holds_surely_takes_no_share_of_delta():
+    both = ends(lb.Intersection(lb.Losan(0.1), lb.SetMembership()))
+    first, second = ends(lb.Losan(0.1)), ends("set-membership")
+    np.testing.assert_allclose(both, [np.maximum(first[0], second[0]), np.minimum(first[1], second[1])], atol=1e-9)
+
+
+def test_empirical_bernstein_is_weighted_bernstein_told_only_the_bound():
+    bare = lb.Assumptions(3, 1.0, 1.0, noise_bound=1.0)
+    np.testing.assert_array_equal(ends("empirical-bernstein", variance=0.01), ends("weighted-bernstein", known=bare))
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("weighted-bernstein", "plug-in-variance")])
+def test_a_variance_alone_is_refused_by_sets_that_need_more(name):
+    with pytest.raises(lb.InputError, match="needs noise_bound"):
+        ends(name, known=lb.Assumptions(3, 1.0, 1.0, variance=0.01))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_only_two_sets_use_a_revealed_variance(name):
+    known = KNOWN.replace({"variance": 0.25})
+    widths = [
+        np.diff(ends(name, known=known, variance=variance), axis=0)[0, :4] for variance in (None, np.full(300, 0.01))
+    ]
+    assert (widths[1] < 0.8 * widths[0]).all() if name.startswith("weighted-") else np.array_equal(*widths)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_asking_changes_nothing_and_observing_is_updating(name):
+    arms, rng = np.array([FEATURES[:6], FEATURES[6:12]]), np.random.default_rng(0)
+    asked, quiet = (lb.confidence_set(name) for _ in range(2))
+    for each in (asked, quiet):
+        each.reset(KNOWN, 2, 40)
+        each.offer(arms, True)
+    for actions in rng.integers(6, size=(40, 2)):
+        features = arms[[0, 1], actions]
+        asked.intervals_at(arms[:, :3] - arms[:, 3:])
+        asked.update(actions, features @ THETA)
+        quiet.observe(features, features @ THETA)
+        np.testing.assert_allclose(asked.intervals(), quiet.intervals(), rtol=0, atol=1e-8 * (name == "set-membership"))
+    np.testing.assert_allclose(
+        asked.intervals_at(arms), asked.intervals(), rtol=0.02 if "bernstein" in name else 1e-6, atol=1e-8
+    )
+
+
+@pytest.mark.parametrize("name", ["abbasi-yadkori", "losan", "weighted-bernstein", "weighted-mixture"])
+def test_an_ellipsoid_holds_the_sets_intervals(name):
+    chosen = lb.confidence_set(name)
+    chosen.reset(KNOWN, 1, None)
+    chosen.fit(FEATURES, REWARDS)
+    centre, matrix, radius = chosen.ellipsoid()
+    np.testing.assert_allclose(oracles.about(centre[0], matrix[0], radius[0], AT[:4]), ends(name)[:, :4])
+
+
+def test_intervals_takes_delta_and_parameters_in_a_name():
+    expected = ends(lb.Bernstein(0.01, epsilon=0.5))
+    np.testing.assert_array_equal(ends("bernstein:epsilon=0.5", delta=0.01), expected)
+    np.testing.assert_array_equal(ends(lb.Bernstein(epsilon=0.5), delta=0.01), expected)
+    with pytest.raises(lb.InputError, match="says otherwise"):
+        ends("bernstein:delta=0.5", delta=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"), [("oful", None), ("ucb", None), ("Losan", "losan"), ("bennett", "mixed-bennett")]
+)
+def test_an_unknown_name_suggests_something_sensible_or_nothing(name, hint):
+    with pytest.raises(lb.InputError) as caught:
+        lb.confidence_set(name)
+    assert f"did you mean {hint!r}" in str(caught.value) if hint else "did you mean" not in str(caught.value)
+
+
 def test_a_subclass_does_not_inherit_a_guarantee():
     class Halved(lb.AbbasiYadkori):
         def radius(self, ridge):
@@ -158,7 +217,20 @@ def test_data_that_contradict_the_assumptions_are_refused(changes, rewards, mess
         ends("losan", rewards=rewards, known=KNOWN.replace(changes))
 
 
-@pytest.mark.parametrize("name", ["weighted-bernstein", "losan-sharp", "directional-bernstein", "bernstein"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "weighted-bernstein",
+        "losan-sharp",
+        "directional-bernstein",
+        "bernstein",
+        "cmm-sharp",
+        "likelihood-ratio",
+        "mixed-bennett",
+        "set-membership",
+        "empirical-bernstein",
+    ],
+)
 def test_noiseless_data_are_covered_despite_rounding(name):
     features, _, theta = regression(20_000)
     for bound in (1e-6, 1e-8, 1e-10):

@@ -11,19 +11,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, SPHERE, assert_same_runs
-from linbandit.runner.loop import Job
 
 import linbandit as lb
 
 AGENTS = ["abbasi-yadkori", "losan", "weighted-bernstein"]
+STALL = """
+import os, pathlib, time
+import linbandit as lb
 
+class Stall(lb.Losan):
+    def update(self, actions, rewards):
+        while os.path.exists("stall"):
+            pathlib.Path("stalled").touch()
+            time.sleep(0.02)
+        super().update(actions, rewards)
 
-@pytest.fixture
-def computed(monkeypatch):
-    """The runs of each job that is played."""
-    played, run = [], Job.run
-    monkeypatch.setattr(Job, "run", lambda job, *rest: played.append(job.runs) or run(job, *rest))
-    return played
+lb.register_set("stall", Stall)
+"""
 
 
 def contents(folder):
@@ -38,18 +42,64 @@ def test_a_folder_describes_itself_and_loads_whole(tmp_path):
     assert repr(loaded) == repr(results) and loaded.seconds == results.seconds
     pd.testing.assert_frame_equal(loaded.to_frame(), results.to_frame())
     settings = json.loads((tmp_path / "settings.json").read_text())
-    assert settings["format"] == 1 and settings["seed"] == 0 and "numpy" in settings["versions"]
-    assert {path.suffix for path in contents(tmp_path)} == {".json", ".npz", ".csv", ".png"}
+    assert settings["format"] == 2 and settings["seed"] == 0 and "numpy" in settings["versions"]
+    assert {path.suffix for path in contents(tmp_path)} == {".json", ".npz", ".csv", ".png", ""}  # and the lock
     summary = pd.read_csv(tmp_path / "summary.csv")
     assert {"agent", "runs", "regret_mean", "regret_low", "regret_high", "escapes"} <= set(summary)
     assert summary["regret_mean"][1] == pytest.approx(results.regret["losan"][:, -1].mean())
 
 
-def test_a_folder_of_format_1_loads_whole():
-    folder = ROOT / "tests/data/format-1"
-    results = lb.load(folder)
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_folder_of_each_format_loads_whole(number):
+    folder = ROOT / f"tests/data/format-{number}"
+    results, stored = lb.load(folder), pd.read_csv(folder / "summary.csv", index_col="agent")
     pd.testing.assert_frame_equal(results.curves(), pd.read_csv(folder / "curves.csv"), check_dtype=False)
+    numbers = stored.select_dtypes("number").columns.drop("assumes", errors="ignore")
+    pd.testing.assert_frame_equal(results.summary()[numbers].astype(float), stored[numbers].astype(float))
     assert results.escaped["uniform"] is None and results.escaped["losan"].tolist() == [False, False]
+    assert (results.reward["losan"] is None) == (number == 1) and "losan" in repr(results) + results.to_latex()
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_sweep_of_each_format_loads_whole(number):
+    folder = ROOT / f"tests/data/sweep-format-{number}"
+    stored = pd.read_csv(folder / "summary.csv")
+    pd.testing.assert_frame_equal(
+        lb.load_sweep(folder).summary()[stored.columns].drop(columns="assumes"),
+        stored.drop(columns="assumes"),
+        check_dtype=False,
+    )
+
+
+def test_the_last_request_decides_the_order_and_the_baseline(tmp_path):
+    lb.compare(SPHERE, AGENTS, horizon=50, runs=2, out=tmp_path)
+    lb.compare(SPHERE, AGENTS[:0:-1], horizon=50, runs=2, out=tmp_path)
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert summary["agent"].tolist() == list(lb.load(tmp_path).regret) == AGENTS[::-1] and summary["ratio"][0] == 1
+
+
+def test_two_commands_on_one_folder_never_mix(tmp_path):
+    """The first holds the folder, having stored nothing yet, until the second is seen to wait."""
+    (tmp_path / "stall.py").write_text(STALL)
+    (tmp_path / "stall").touch()
+    flags = "-m linbandit compare --horizon 50 --runs 2 --quiet --out out".split()
+    first = subprocess.Popen([sys.executable, *flags, "--plugin", "stall.py", "--agents", "stall"], cwd=tmp_path)
+    while not (tmp_path / "stalled").exists() and first.poll() is None:
+        time.sleep(0.05)
+    second = subprocess.Popen(
+        [sys.executable, *flags, "--seed", "1", "--agents", "losan"], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    )
+    assert "Waiting" in second.stderr.readline()
+    (tmp_path / "stall").unlink()
+    assert (first.wait(), second.wait()) == (0, 2) and "seed 0, not 1" in second.communicate()[1]
+    assert list(lb.load(tmp_path / "out").regret) == ["stall"]
+
+
+def test_a_home_folder_is_expanded(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert_same_runs(lb.compare(SPHERE, ["losan"], horizon=5, runs=2, out="~/x"), lb.load("~/x"))
+    assert [path.name for path in tmp_path.iterdir()] == ["x"]
 
 
 def test_adding_agents_or_runs_computes_only_what_is_new(tmp_path, computed):
@@ -88,7 +138,7 @@ def test_the_default_command_gives_each_setting_its_own_folder(cli, tmp_path, co
 
 
 def test_a_full_disk_keeps_what_is_finished(cli, tmp_path, monkeypatch, computed):
-    command = ["compare", "--horizon", 100, "--runs", 3, "--agents", *AGENTS, "--out", "out"]
+    command = ["compare", "--horizon", 100, "--runs", 3, "--agents", *AGENTS, "--out", "out", "--jobs", 1]
     save = np.savez
 
     def fill_up(file, **arrays):
@@ -106,18 +156,9 @@ def test_a_full_disk_keeps_what_is_finished(cli, tmp_path, monkeypatch, computed
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_an_interrupted_command_resumes(stop, status, cli, tmp_path, computed):
-    (tmp_path / "stall.py").write_text(
-        "import os, pathlib, time\nimport linbandit as lb\n"
-        "class Stall(lb.Losan):\n"
-        "    def update(self, actions, rewards):\n"
-        "        if os.path.exists('stall'):\n"
-        "            pathlib.Path('stalled').touch()\n"
-        "            time.sleep(600)\n"
-        "        super().update(actions, rewards)\n"
-        "lb.register_set('stall', Stall)\n"
-    )
+    (tmp_path / "stall.py").write_text(STALL)
     (tmp_path / "stall").touch()
-    flags = "--plugin stall.py --agents losan stall --horizon 100 --runs 3 --quiet --out out".split()
+    flags = "--plugin stall.py --agents losan stall --horizon 100 --runs 3 --quiet --jobs 1 --out out".split()
     process = subprocess.Popen(
         [sys.executable, ROOT / "scripts/compare_regret.py", *flags],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
@@ -129,7 +170,7 @@ def test_an_interrupted_command_resumes(stop, status, cli, tmp_path, computed):
     with pytest.raises(lb.InputError, match="unfinished"):
         lb.load("out")
     (tmp_path / "stall").unlink()
-    assert cli("compare", *flags)[0] == 0 and len(computed) == 1
+    assert cli("compare", *flags)[0] == 0 and computed == [range(3)]
     assert_same_runs(lb.compare(SPHERE, ["losan", "stall"], horizon=100, runs=3), lb.load("out"))
 
 

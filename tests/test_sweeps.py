@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pandas as pd
 import pytest
 from helpers import ROOT, SPHERE
@@ -67,3 +69,55 @@ def test_losan_beats_abbasi_yadkori_in_jun_and_kims_setting(tmp_path):
     (tmp_path / "s.toml").write_text(text.replace("runs = 32", "runs = 4").replace("50_000", "5000"))
     regret = lb.sweep(tmp_path / "s.toml").groupby("agent")["regret"].mean()
     assert regret["losan"] < 0.7 * regret["abbasi-yadkori"]
+
+
+def small(agents=("losan", "bernstein"), **entry):
+    return {"horizon": 60, "runs": 3, "agents": list(agents), "environments": [{"id": SPHERE, **entry}]}
+
+
+def test_a_grid_varies_what_agents_are_told_and_their_parameters():
+    table = lb.sweep(small(grid={"assumptions": {"theta_norm": [1, 3]}, "agents.ridge": (0.1, 10)}))
+    rows = table.query("told_theta_norm == 3 and agent_ridge == 10")
+    alone = lb.compare(SPHERE, ["losan", "bernstein:ridge=10"], horizon=60, runs=3, assumptions={"theta_norm": 3})
+    assert rows["regret"].tolist() == [value for regret in alone.regret.values() for value in regret[:, -1]]
+    assert len(lb.plot_sweep(table.query("agent_ridge == 10"), "told_theta_norm").lines) == 2
+    with pytest.raises(lb.InputError, match="no agent takes"):
+        lb.sweep(small(["losan"], grid={"agents": {"ridge": [1, 2]}}))
+
+
+def test_cells_and_agents_show_what_sets_them_apart(tmp_path):
+    entries = [{"id": SPHERE}, {"id": SPHERE, "assumptions": {"variance": "none"}}, {"id": SPHERE, "seed": 1}]
+    lb.sweep(small(["losan", "losan:delta=0.5"]) | {"environments": entries}, out=tmp_path)
+    summary = pd.read_csv(tmp_path / "summary.csv", keep_default_na=False)
+    assert (
+        summary["delta"].tolist() == [0.05, 0.5] * 3
+        and not summary.duplicated(["told_variance", "seed", "agent"]).any()
+    )
+
+
+def test_the_summary_follows_the_last_request(tmp_path):
+    lb.sweep(small(["uniform", "losan", "bernstein"]), out=tmp_path)
+    table = lb.sweep(small(["bernstein", "losan"]) | {"runs": 2}, out=tmp_path)
+    pd.testing.assert_frame_equal(table, lb.load_sweep(tmp_path))
+    summary = pd.read_csv(tmp_path / "summary.csv")
+    assert (
+        summary[["agent", "runs"]].to_numpy().tolist() == [["bernstein", 2], ["losan", 2]] and summary["ratio"][0] == 1
+    )
+    assert list(lb.load(tmp_path / table["folder"][0]).regret) == ["bernstein", "losan", "uniform"]
+
+
+def test_a_sweep_holds_no_curves_and_has_an_overall_limit(tmp_path):
+    def peak(cells):
+        tracemalloc.start()
+        lb.sweep(
+            small(["losan"], grid={"arms": range(2, 2 + cells)}) | {"horizon": 400, "runs": 48},
+            out=tmp_path / str(cells),
+        )
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    peak(1)
+    assert peak(12) < 1.5 * peak(2)
+    with pytest.raises(lb.InputError, match="runs in all"):
+        lb.sweep(small(grid={"arms": range(1, 1001)}) | {"runs": 10**4})

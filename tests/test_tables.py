@@ -1,16 +1,21 @@
 """CSV files, and the bandit made from one."""
 
+import sys
+import tracemalloc
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
+from helpers import ROOT
 from sklearn import datasets
 
 import linbandit as lb
 from linbandit_envs.tables.regression import read_regression
 
 TABLE = "linbandit/Table-v0"
+TABLES = ROOT / "tests/data/tables"
 CLEAN = "dose,site,net gain\n1.5,north,0.25\n-2,south,1.75\n1200.25,north,3\n4,east,0.5\n"
 
 
@@ -31,6 +36,9 @@ def read(tmp_path):
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
         CLEAN.replace("1200.25", '"1,200.25"'),
         CLEAN.replace(",", "\t"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r"),
+        "".join(f"{index or ''},{line}\n" for index, line in enumerate(CLEAN.splitlines())),
         CLEAN.replace(",", " , "),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n\n,,\n"),
@@ -59,9 +67,14 @@ def test_files_as_people_save_them(read, text):
         (CLEAN.replace("site", "dose"), "2 columns are called"),
         ("dose;net gain\n1,234;1\n2,500;2\n", "decimal or a thousands mark"),
         (CLEAN.replace(",", "\t").replace("south", '"south').replace("east", 'east"'), "quote left open"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.replace("south", "#DIV/0!"), "row 3, column 'site'.*missing"),
+        (CLEAN.replace("north", "EUR 5").replace("south", "EUR 6").replace("east", "EUR 7"), "column 'site'.*currency"),
+        (CLEAN + CLEAN, "row 6 is a second header"),
+        ("net gain,\n1,0.5\n2,0.25\n", "column 2 has no name"),
+        (",".join(map("x{}".format, range(20_000))) + ",net gain\n" + "1," * 20_000 + "1\n", "above the limit"),
         ("dose,net gain\n", "no rows"),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_doubtful_files_are_refused_with_the_cause(read, text, message):
     with pytest.raises(lb.InputError, match=message):
@@ -121,8 +134,159 @@ def test_the_intervals_command(cli):
     command = "intervals log.csv --target y --intercept --theta-norm 1 --arm-norm 1.5 --noise-bound".split()
     status, output, _ = cli(*command, 0.1, "--sequence", "all.csv")
     known = lb.Assumptions(2, 1, 1.5, noise_bound=0.1)
-    lower, upper = lb.intervals("losan-sharp", np.column_stack([x**0, x]), y, known, sequence=True)
+    lower, upper = lb.intervals("weighted-bernstein", np.column_stack([x**0, x]), y, known, sequence=True)
     assert status == 0 and f"{lower[-1, 1]:.8g}" in output
     np.testing.assert_allclose(pd.read_csv("all.csv")["upper"], upper.ravel())
     status, _, errors = cli(*command, 0.03)
     assert status == 2 and "contradict" in errors
+
+
+def assert_as_plain(source, **options):
+    found, plain = read_regression(source, "y", **options), read_regression(TABLES / "plain.csv", "y")
+    np.testing.assert_array_equal(
+        np.column_stack([found.features, found.target]), np.column_stack([plain.features, plain.target])
+    )
+    assert found.baselines == {"group": "control"} and [name.replace("â", "a") for name in found.names] == plain.names
+
+
+@pytest.mark.parametrize("name", ["pandas_unnamed0.csv", "excel_1252.csv", "excel_unicode.txt", "plain.csv.gz"])
+def test_saved_tables_that_read_as_the_plain_one(name):
+    assert_as_plain(TABLES / name)
+
+
+def test_frames_and_workbooks_read_as_the_plain_table(tmp_path, monkeypatch):
+    frame = pd.read_csv(TABLES / "plain.csv").set_axis(np.arange(40)[::-1] * 3)
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", startrow=2)
+    for source in (
+        frame,
+        frame.astype({"group": "category"}),
+        frame.convert_dtypes(),
+        tmp_path / "t.parquet",
+        tmp_path / "t.xlsx",
+    ):
+        assert_as_plain(source)
+    with pytest.raises(lb.InputError, match="row 0, column 'age'.*missing"):
+        read_regression(frame.assign(age=frame["age"].shift()), "y")
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(lb.InputError, match="pip install openpyxl"):
+        read_regression(tmp_path / "t.xlsx", "y")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("pandas_reset_index.csv", "column 'index'"),
+        ("numeric_id.csv", "column 'patient_id'"),
+        ("text_id_one_repeat.csv", "column 'id'"),
+        ("date_words.csv", "column 'date'"),
+        ("date_yyyymmdd.csv", "column 'date'"),
+        ("currency_prefix.csv", "column 'price'"),
+        ("excel_total_row.csv", "row 42"),
+        ("excel_na_in_text.csv", "row 5, column 'group'"),
+        ("r_na_in_factor.csv", "row 5, column 'group'"),
+        ("two_tables.csv", "row 23 is a second header"),
+    ],
+)
+def test_saved_tables_that_would_be_misread_are_refused(name, message):
+    with pytest.raises(lb.InputError, match=message):
+        read_regression(TABLES / name, "y")
+    if message.startswith("column"):
+        assert_as_plain(TABLES / name, features=["dose", "age", "group"])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"n": np.random.default_rng(0).permutation(40)},
+        {"n": np.arange(40) * 7 + np.arange(40) % 3},
+        {"userId": np.arange(40) % 4},
+        {"when": 20240101 + np.arange(40) % 5},
+        {"when": np.resize(["3 March 2024", "4 March 2024"], 40)},
+        {"when": pd.date_range("2024", periods=20).repeat(2)},
+        {"Order Date": 45292 + np.arange(40) % 5},
+        {"start time": 1.7e9 + np.arange(40) % 5},
+    ],
+)
+def test_other_counters_ids_and_dates_are_refused(column):
+    with pytest.raises(lb.InputError, match=f"column {next(iter(column))!r}.*list the features"):
+        read_regression(pd.read_csv(TABLES / "plain.csv").assign(**column), "y")
+
+
+@pytest.mark.parametrize("summary", [np.sum, np.mean])
+def test_an_unlabelled_row_of_totals_is_refused(summary):
+    frame = pd.read_csv(TABLES / "plain.csv").drop(columns="group")
+    frame.loc[40] = summary(frame, axis=0).round(4)
+    with pytest.raises(lb.InputError, match="row 40 looks like a row of totals"):
+        read_regression(frame, "y")
+
+
+@pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine, datasets.load_digits, datasets.load_diabetes])
+def test_honest_tables_are_not_suspected(load):
+    frame = load(as_frame=True).frame
+    assert read_regression(frame, "target").features.shape == (len(frame), frame.shape[1] - 1)
+
+
+def test_how_a_table_was_read_is_printed_and_stored(cli):
+    keywords = ["--env", TABLE, "--set", f"path={TABLES / 'plain.csv'}", "--set", "target=y"]
+    output = cli("compare", *keywords, "--agents", "losan", "--horizon", 5, "--out", "out")[1]
+    expected = "40 rows; target y, read as numbers from -0.6636 to 0.5148; 4 features: dose, age, group=drug, group=placebo; baselines: group=control"
+    assert expected in output and expected in repr(lb.load("out"))
+
+
+def test_reading_takes_at_most_three_times_the_file(tmp_path):
+    np.savetxt(
+        tmp_path / "t.csv",
+        np.random.default_rng(0).normal(size=(150_000, 8)),
+        "%.7f",
+        ",",
+        header="a,b,c,d,e,f,g,y",
+        comments="",
+    )
+    read_regression(TABLES / "plain.csv", "y")
+    tracemalloc.start()
+    read_regression(tmp_path / "t.csv", "y")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * (tmp_path / "t.csv").stat().st_size
+
+
+def test_classification_counts_mistakes():
+    frame = datasets.load_wine(as_frame=True).frame.replace({"target": {0: "barolo", 1: "grignolino", 2: "barbera"}})
+    keywords = {"path": frame, "target": "target"}
+    results = lb.compare(
+        "linbandit/Classification-v0", ["greedy", "uniform", "losan"], horizon=600, runs=4, env_kwargs=keywords
+    )
+    for label, regret in results.regret.items():
+        np.testing.assert_array_equal(regret, results.rounds - results.reward[label])
+    means = results.summary()["regret_mean"]
+    assert (
+        means["greedy"] < 80
+        and 370 < means["uniform"] < 430
+        and "3 classes (barbera, barolo, grignolino)" in repr(results)
+    )
+    env = gym.make("linbandit/Classification-v0", **keywords).unwrapped
+    check_env(env, skip_render_check=True)
+    arms, _ = env.reset(seed=1)
+    row = np.flatnonzero((env.rows == arms[0, :14]).all(axis=1))[0]
+    np.testing.assert_array_equal(arms, np.kron(np.eye(3), env.rows[row]))
+    assert env.classes[env.means.argmax()] == frame["target"][row]
+
+
+def test_contrasts_and_a_column_of_variances(cli):
+    rng = np.random.default_rng(0)
+    group, variance = rng.choice(["a", "b-2", "c"], 600), rng.choice([1e-4, 0.01], 600)
+    y = 0.2 * (group == "b-2") + np.sqrt(variance) * rng.choice([-1, 1], 600)
+    pd.DataFrame({"group": group, "v": variance, "y": y}).to_csv("log.csv", index=False)
+    command = "intervals log.csv --target y --intercept --theta-norm 1 --arm-norm 1.5 --noise-bound 1 --variance-column v".split()
+    status, output, _ = cli(*command, "--contrast", "2*group=b-2 - group=c", "--contrast", "group=c-group=a")
+    features, known = np.column_stack([y**0, group == "b-2", group == "c"]), lb.Assumptions(3, 1, 1.5, noise_bound=1)
+    lower, _ = lb.intervals("weighted-bernstein", features, y, known, at=[[0, 2, -1]], sequence=True, variance=variance)
+    first, (found, null) = (lower > 0).argmax() + 1, output.splitlines()[-2:]
+    assert (
+        status == 0
+        and f"{lower[-1, 0]:.8g}" in found
+        and found.endswith(f"row {first + 1} (sample {first})")
+        and null.endswith("never")
+    )
+    assert "did you mean 'group=c'" in cli(*command, "--contrast", "grup=c")[2]

@@ -67,11 +67,10 @@ class EllipsoidAgent(OFUL):
         super().start(assumptions, seeds, horizon)
         chosen, policy = self.confidence_set, self._policy
         self._in_place = type(chosen).ellipsoid is EllipsoidSet.ellipsoid and chosen.keeps_its_band()
-        if self._in_place:
-            policy.state, policy.lead, policy.radii = chosen.state, chosen._lead, chosen._radii
-        else:
-            policy.state, policy.lead = Factor(assumptions.dimension, self.runs, 1.0), np.arange(self.runs)
-            policy.radii = np.zeros(self.runs)
+        shape = chosen if self._in_place else EllipsoidSet()
+        if not self._in_place:
+            shape._begin(Factor(assumptions.dimension, self.runs, 1.0))
+        policy.shape = shape
 
     def offer(self, arms: Floats, fixed: bool) -> None:
         super().offer(arms, fixed)
@@ -95,10 +94,10 @@ class EllipsoidAgent(OFUL):
         if not isinstance(ellipsoid, tuple) or len(ellipsoid) != 3:
             raise InputError(f"{name} must return Ellipsoid(centre, matrix, radius), got {ellipsoid!r}")
         centre, matrix, radius = ellipsoid
-        self._policy.radii[:] = float_array(f"the radius of {name}", radius, (runs,) if np.ndim(radius) else ())
+        self._policy.shape._radii[:] = float_array(f"the radius of {name}", radius, (runs,) if np.ndim(radius) else ())
         centre = float_array(f"the centre of {name}", centre, (runs, d))
         try:
-            self._policy.state.assign(centre, float_array(f"the matrix of {name}", matrix, (runs, d, d)))
+            self._policy.shape.state.assign(centre, float_array(f"the matrix of {name}", matrix, (runs, d, d)))
         except np.linalg.LinAlgError:
             raise InputError(f"the matrix of {name} must be positive definite") from None
 

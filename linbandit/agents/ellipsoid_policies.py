@@ -8,6 +8,7 @@ import numpy as np
 from linbandit.agents.draws import Draws, take
 from linbandit.agents.policies import Optimist
 from linbandit.confidence.bands import Band
+from linbandit.confidence.ellipsoid import EllipsoidSet
 from linbandit.estimators.factor import Factor, copy_fit, entry_of, row_start
 from linbandit.estimators.projection import Projection
 from linbandit_envs.foundation.arms import Arms
@@ -20,12 +21,10 @@ SAME_LOG_DET = 1e-9  # ln det A often lands exactly on the threshold, and roundi
 
 
 class EllipsoidPolicy(Optimist):
-    """Run i's ellipsoid is fit number `lead[i]` of `state`, with that fit's entry of `radii`."""
+    """It reads each run's ellipsoid from the leading fit of `shape`."""
 
     arms: Arms
-    state: Factor
-    lead: Ints1
-    radii: Floats1
+    shape: EllipsoidSet
 
 
 class Sampler(EllipsoidPolicy):
@@ -52,13 +51,14 @@ class Sampler(EllipsoidPolicy):
     @method
     def pick(self, first: int, end: int) -> bool:
         """With A⁻¹ = TᵀDT and standard normal η, Tᵀ√D·η has covariance A⁻¹."""
-        state, drawn, exhausted = self.state, self.drawn, False
+        state, drawn, exhausted = self.shape.state, self.drawn, False
+        self.shape._elect(first, end)
         for run in range(first, end):
-            fit, row, slot = item(self.lead, (run,)), take(self.normals, run), item(self.arms.slot, (run,))
+            fit, row, slot = item(self.shape._lead, (run,)), take(self.normals, run), item(self.arms.slot, (run,))
             exhausted |= row == 0
             for j in range(state.dimension):
                 f = math.sqrt(entry_of(state.diagonal, fit, j)) * item(self.normals.rows, (run, row, j))
-                f *= self.scale * item(self.radii, (fit,))
+                f *= self.scale * item(self.shape._radii, (fit,))
                 store(drawn, (j,), entry_of(state.estimate, fit, j) + f)
                 for i in range(j):
                     store(drawn, (i,), item(drawn, (i,)) + f * entry_of(state.triangle, fit, row_start(j) + i))
@@ -95,15 +95,17 @@ class Switcher(EllipsoidPolicy):
 
     @method
     def pick(self, first: int, end: int) -> bool:
-        state, held = self.state, self.held
+        state, held = self.shape.state, self.held
+        self.shape._elect(first, end)
         for run in range(first, end):
-            fit = item(self.lead, (run,))
-            due = item(state.log_dets, (fit,)) >= item(self.renew_at, (run,)) - SAME_LOG_DET
+            fit = item(self.shape._lead, (run,))
+            log_det = item(state.log_dets, (run * state.copies,))  # always of the same fit, whichever leads
+            due = log_det >= item(self.renew_at, (run,)) - SAME_LOG_DET
             if due:
                 copy_fit(state.triangle, fit, held.triangle, run)
                 copy_fit(state.diagonal, fit, held.diagonal, run)
                 copy_fit(state.estimate, fit, held.estimate, run)
-                self.held_radius[run], self.renew_at[run] = self.radii[fit], state.log_dets[fit] + self.step
+                self.held_radius[run], self.renew_at[run] = self.shape._radii[fit], log_det + self.step
                 self.switches[run] += 1
             if due or item(self.new_arms, (run,)):
                 self.projection.project(run, run + 1)

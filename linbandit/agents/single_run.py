@@ -70,6 +70,8 @@ class SingleRun:
             self.learn(self._chosen, np.array([reward]))
             self._chosen_contents = self._chosen_contents if self._fixed else None
             return
+        if isinstance(reward, str | bytes):
+            raise InputError(f"reward must be a number, got {reward!r}")
         rows, rewards = float_array("arm", arm), float_array("reward", reward)
         shape = (len(rows),) if rows.ndim == 2 else ()
         rows = float_array("arm", rows, (*shape, dimension)).reshape(-1, dimension)

@@ -155,7 +155,7 @@ def _strategies(known: Assumptions, genes: Floats, horizon: int) -> Any:
 def _longest_step(deviation: Floats, bound: float, R: float) -> Floats:
     """The longest step up to the bound for which the two-point law's constant, Kearns and Saul's, is at most R."""
     short, long = deviation.copy(), np.full_like(deviation, bound)
-    if R == math.inf:
+    if math.inf == R:
         return long
     for _ in range(40):
         step = np.sqrt(short * long)

@@ -74,7 +74,7 @@ def build_parser() -> Parser:
     add("--policies", "who chooses the arms", metavar="NAME", nargs="+", default=defaults.AUDIT_POLICIES)
     add("--all", "print every case, not only each set's worst", action="store_true")
     add("--csv", "write every case to this new file", metavar="FILE", type=path)
-    _add_workers(add)
+    _add_workers(add, jobs=-1)
 
     add = command("sweep", "Run the comparisons that a TOML file describes.")
     add("file", "the sweep", metavar="FILE.toml", type=path)
@@ -118,6 +118,7 @@ def build_parser() -> Parser:
 
 
 _REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_THREADS = "; by default only compiled work uses more than one core"
 _OUT = f"where to store and resume; by default a folder of its own under {defaults.RESULTS_ROOT}/"
 
 
@@ -130,7 +131,13 @@ def _add_environment(add: Any, env: str | None, horizon: int, runs: int) -> None
     add("--seed", "decides every draw", metavar="N", type=count, default=0)
 
 
-def _add_workers(add: Any, jobs: int = 1) -> None:
-    add("--jobs", "processes, or -1 for one on each core", metavar="N", type=count, default=jobs)
+def _add_workers(add: Any, jobs: int | None = None) -> None:
+    add(
+        "--jobs",
+        "processes or threads, or -1 for one on each core" + _THREADS * (jobs is None),
+        metavar="N",
+        type=count,
+        default=jobs,
+    )
     add("--scheduler", "run on this Dask scheduler's workers", metavar="ADDRESS")
     add("--quiet", "show no progress bar", action="store_true")

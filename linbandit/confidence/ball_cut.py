@@ -14,7 +14,7 @@ from linbandit_envs.foundation.compiled import Compiled, method
 from linbandit_envs.foundation.kernels import inlined
 from linbandit_envs.foundation.simd import WIDTH, aligned, bits, fma, item, load, padded, splat, store, where
 
-TOLERANCE = 1e-7  # the search stops once it expects to gain less than this share of the width
+TOLERANCE = 1e-9  # the search stops once it expects to gain less than this share of the width
 MOST_STEPS = 80
 ROUNDING = 1e-12  # eigenvalues are lowered by this share of the greatest, which covers their errors
 
@@ -26,6 +26,7 @@ class BallCut(Compiled):
     arms: Arms
     basis: Eigenbasis
     M: float
+    greatest_alpha: float  # a limit keeps apart the arms that the ball alone would give the same end
     alphas: Floats3  # (fits, 2, padded arms): where each end's next search starts
     # Scratch, in the eigenbasis.
     values: Floats1  # of G = A − λI
@@ -33,8 +34,9 @@ class BallCut(Compiled):
     turned: Floats2  # WIDTH arms
     ends: Floats2
 
-    def __init__(self, factor: Factor, arms: Arms, theta_norm: float) -> None:
+    def __init__(self, factor: Factor, arms: Arms, theta_norm: float, greatest_alpha: float = math.inf) -> None:
         self.factor, self.arms, self.basis, self.M = factor, arms, Eigenbasis(factor), theta_norm
+        self.greatest_alpha = greatest_alpha
         self.alphas, self.ends = aligned(factor.fits, 2, padded(arms.count)), aligned(2, WIDTH)
         self.values, self.estimate = np.zeros((2, factor.dimension))
         self.turned = aligned(factor.dimension, WIDTH)
@@ -44,8 +46,11 @@ class BallCut(Compiled):
         self.alphas[:], self.basis.counts[:] = self.factor.lam, -2
 
     @method
-    def narrow(self, band: Band, fit: int, rho: float, cuts: bool) -> None:
-        """Put this fit's intervals in the band or, if it `cuts`, their overlap with those that are there."""
+    def narrow(self, band: Band, fit: int, estimates: Floats3, rho: float, cuts: bool) -> None:
+        """Put this fit's intervals in the band or, if it `cuts`, their overlap with those that are there.
+
+        `estimates` holds θ̂ as of the last sample in the factor's `outer`.
+        """
         factor, vectors, columns = self.factor, self.basis.vectors, self.arms.columns
         d, run = factor.dimension, factor.run_of[fit]
         self.basis.catch_up(fit)
@@ -53,7 +58,7 @@ class BallCut(Compiled):
         for i in range(d):
             along = 0.0
             for j in range(d):
-                along += item(vectors, (fit, i, j)) * entry_of(factor.estimate, fit, j)
+                along += item(vectors, (fit, i, j)) * entry_of(estimates, fit, j)
             self.values[i], self.estimate[i] = self.basis.values[fit, i] - error, along
         for k in range(0, self.arms.count, WIDTH):
             for i in range(d):
@@ -74,9 +79,13 @@ class BallCut(Compiled):
         M, lam = self.M, self.factor.lam
         least = max(0.0, -2 * self.values[0]) + error + 1e-10 * lam
         most = 1e7 * (self.values[len(self.values) - 1] + least + lam + abs(rho) / (M * M))
+        most = max(min(most, self.greatest_alpha), least)
         for side in range(2):
             sign, low, high = 2.0 * side - 1, splat(0.0), splat(most)
             best, done = _ball_alone(self, sign, rho)
+            if self.greatest_alpha < math.inf:  # M‖x‖ is the end for α = ∞, which then only a zero arm takes
+                done = best <= 0.0
+                best = where(done, 0.0, math.inf)
             alpha = min(max(load(self.alphas, (fit, side, k)), least), most)
             for _ in range(MOST_STEPS):
                 if bits(done) == 2**WIDTH - 1:
@@ -84,7 +93,7 @@ class BallCut(Compiled):
                 end, width, slope, square, square_slope = _dual(self, sign, rho, alpha)
                 best, outside = where(done, best, min(end, best)), square > M * M
                 low, high = where(outside, alpha, low), where(outside, high, alpha)
-                newton = max(alpha + 2.0 * square * (1.0 - math.sqrt(square) / M) / square_slope, least)
+                newton = min(max(alpha + 2.0 * square * (1.0 - math.sqrt(square) / M) / square_slope, least), most)
                 usable = (square_slope < 0.0) & (newton >= low) & (newton <= high)
                 settled = (usable & (abs(slope * (newton - alpha)) <= TOLERANCE * width)) | (
                     high <= 1.000001 * max(low, least)

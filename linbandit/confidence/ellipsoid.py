@@ -1,5 +1,7 @@
 """The engine of sets that are one ellipsoid ‖θ − θ̂‖_A ≤ radius, or the overlap of several."""
 
+from typing import Any
+
 import numpy as np
 
 from linbandit.confidence.bands import ArmsBand, everything, narrowed, put_ends
@@ -10,6 +12,7 @@ from linbandit.estimators.projection import Projection
 from linbandit_envs.foundation.arms import Arms
 from linbandit_envs.foundation.arrays import Floats1, Ints1
 from linbandit_envs.foundation.compiled import method
+from linbandit_envs.foundation.kernels import inlined
 from linbandit_envs.foundation.simd import WIDTH
 
 
@@ -26,7 +29,11 @@ class EllipsoidSet(CompiledSet):
 
     @method
     def _size(self, first: int, end: int) -> None:
-        """Bring `_radii` and `_lead` up to date."""
+        """Bring `_radii` up to date."""
+
+    @method
+    def _elect(self, first: int, end: int) -> None:
+        """Bring `_lead` up to date."""
 
     def _resize(self) -> None:
         self._size(0, self.runs)
@@ -36,6 +43,7 @@ class EllipsoidSet(CompiledSet):
 
     def ellipsoid(self) -> Ellipsoid | None:
         self._resize()
+        self._elect(0, self.runs)
         state, lead = self.state, self._lead
         return Ellipsoid(state.by_fit(state.estimate, lead), state.matrix(lead), self._radii[lead])
 
@@ -62,7 +70,7 @@ class EllipsoidBand(ProjectedBand):
     def __init__(self, source: EllipsoidSet, arms: Arms) -> None:
         super().__init__(arms)
         self.source, self.projection = source, Projection(source.state, arms)
-        if source.state.copies == 1:
+        if type(self) is EllipsoidBand:
             self.centre, self.spread, self.radius = self.projection.mean, self.projection.root, source._radii
 
     @method
@@ -80,10 +88,15 @@ class OverlapBand(EllipsoidBand):
 
     @method
     def combine(self, first: int, end: int) -> None:
-        mean, root, copies = self.projection.mean, self.projection.root, self.source.state.copies
         for run in range(first, end):
             for k in range(0, self.count, WIDTH):
-                lower, upper = everything()
-                for fit in range(run * copies, (run + 1) * copies):
-                    lower, upper = narrowed(lower, upper, mean, root, self.source._radii, fit, k)
-                put_ends(self, run, k, lower, upper)
+                put_ends(self, run, k, *overlap_of_fits(self, *everything(), run, k))
+
+
+@inlined
+def overlap_of_fits(band: OverlapBand, lower: Any, upper: Any, run: int, k: int) -> Any:
+    """These ends for WIDTH arms, cut by the interval of each of the run's fits."""
+    projection, copies = band.projection, band.source.state.copies
+    for fit in range(run * copies, (run + 1) * copies):
+        lower, upper = narrowed(lower, upper, projection.mean, projection.root, band.source._radii, fit, k)
+    return lower, upper

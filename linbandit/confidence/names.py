@@ -18,7 +18,7 @@ from linbandit.confidence.losan import Losan
 from linbandit.confidence.martingale_mixture import MartingaleMixture
 from linbandit.confidence.mixed_bennett import MixedBennett
 from linbandit.confidence.set_membership import SetMembership
-from linbandit.confidence.weighted_bernstein import AdaptiveBernstein, WeightedBernstein
+from linbandit.confidence.weighted_bernstein import AdaptiveBernstein, EmpiricalBernstein, WeightedBernstein
 from linbandit.confidence.weighted_mixture import WeightedMixture
 from linbandit.parameters import split_name
 from linbandit_envs.foundation.errors import InputError, check_keywords, unknown
@@ -46,6 +46,7 @@ SETS: dict[str, Callable[..., ConfidenceSet]] = {
     "likelihood-ratio-sharp": partial(LikelihoodRatio, sharp=True),
     "mixed-bennett": MixedBennett,
     "set-membership": SetMembership,
+    "empirical-bernstein": EmpiricalBernstein,
     "weighted-mixture": WeightedMixture,
 }
 

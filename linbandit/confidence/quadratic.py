@@ -58,4 +58,6 @@ class QuadraticBand(ArmsBand):
     @method
     def refresh(self, first: int, end: int) -> None:
         for run in range(first, end):
-            self.cut.narrow(self, run * self.source.state.copies, self.source._rho[run], False)
+            self.cut.narrow(
+                self, run * self.source.state.copies, self.source.state.estimate, self.source._rho[run], False
+            )

@@ -182,6 +182,9 @@ class MembershipBand(ArmsBand):
     @method
     def solve(self, run: int, k: int, side: int) -> None:
         solver, count = self.solver, self.sizes[run, k, side]
+        self.exact[run, k, side] = True
+        if self.ends[run, k, LOWER] == self.ends[run, k, UPPER] == 0:  # a zero arm
+            return
         for j in range(solver.dimension):
             solver.vectors[0, j] = (2 * side - 1) * self.arms.columns[run, self.arms.slot[run], j, k]
             solver.active[j], solver.multipliers[j] = self.active[run, k, side, j], self.multipliers[run, k, side, j]
@@ -189,9 +192,6 @@ class MembershipBand(ArmsBand):
         for j in range(solver.dimension):
             self.maximisers[run, k, side, j] = solver.vectors[1, j]
             self.active[run, k, side, j], self.multipliers[run, k, side, j] = solver.active[j], solver.multipliers[j]
-        self.ends[run, k, side], self.exact[run, k, side] = (
-            min(solver.upper_end(run, count), self.ends[run, k, side]),
-            True,
-        )
+        self.ends[run, k, side] = min(solver.upper_end(run, count), self.ends[run, k, side])
         lower, upper = -self.ends[run, k, LOWER], self.ends[run, k, UPPER]
         self.centre[run, k], self.spread[run, k] = (upper + lower) / 2, (upper - lower) / 2

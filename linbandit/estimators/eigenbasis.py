@@ -16,7 +16,7 @@ NEGLIGIBLE = 2e-15  # as a fraction of the greatest eigenvalue
 
 
 class Eigenbasis(Compiled):
-    """For each fit of a `Factor` that keeps its `outer` products."""
+    """For each fit of a `Factor` that keeps its `outer` products, as of the last sample that they hold."""
 
     factor: Factor
     values: Floats2  # (fits, dimension), rising
@@ -36,8 +36,13 @@ class Eigenbasis(Compiled):
 
     @method
     def catch_up(self, fit: int) -> None:
-        factor, solver, count, d = self.factor, self.solver, self.factor.counts[fit], self.factor.dimension
-        follows = count == self.counts[fit] + 1 and count % RESTART_EVERY != 0 and factor.weight[fit] >= 0
+        factor, solver, d = self.factor, self.solver, self.factor.dimension
+        count = min(factor.counts[fit], factor.outer_until)
+        follows = (
+            count == factor.counts[fit] == self.counts[fit] + 1
+            and count % RESTART_EVERY != 0
+            and factor.weight[fit] >= 0
+        )
         if count != self.counts[fit] and not (follows and self.add_newest(fit)):
             for i in range(d):
                 for j in range(d):

@@ -52,6 +52,7 @@ class Factor(Compiled):
     whitened: Floats3  # Tx
     direction: Floats3  # z = A⁻¹x, with A before the update
     outer: Floats3  # Σ w·xxᵀ, or empty if nobody has asked for it
+    outer_until: int  # the count of samples from which it is no longer kept up
     # Totals, by fit.
     counts: Ints1
     log_dets: Floats1  # ln det(A/λ)
@@ -75,7 +76,7 @@ class Factor(Compiled):
         vectors = aligned(5, room // WIDTH, dimension, WIDTH)
         self.diagonal, self.estimate, self.features, self.whitened, self.direction = vectors
         self.diagonal[:] = 1 / lam
-        self.outer = np.empty((0, 0, 0))
+        self.outer, self.outer_until = np.empty((0, 0, 0)), 0
         self.log_dets, self.residual_sums, self.travel = aligned(3, room)
         self.m, self.q, self.error, self.weight, self.push, self.gain, self.step = aligned(7, room)
 
@@ -133,20 +134,20 @@ class Factor(Compiled):
             store(self.step, (fit,), step)
             store(self.residual_sums, (fit,), fma(step, load(self.error, (fit,)), load(self.residual_sums, (fit,))))
             _grow_log_det(self, fit, h)
-            for i in range(d if len(self.outer) else 0):
+            for i in range(d if item(self.counts, (fit,)) < self.outer_until else 0):
                 for j in range(d):
                     product = load(self.features, (block, i, 0)) * load(self.features, (block, j, 0))
                     store(self.outer, (block, i * d + j, 0), fma(w, product, load(self.outer, (block, i * d + j, 0))))
         for fit in range(first * self.copies, end * self.copies):
             store(self.counts, (fit,), item(self.counts, (fit,)) + 1)
 
-    def keep_outer(self) -> None:
-        """Keep `outer` up from now on."""
+    def keep_outer(self, until: int = 2**62) -> None:
+        """Keep `outer` up from now on, `until` that many samples."""
         d, each = self.dimension, np.arange(self.fits)
         outer = aligned(len(self.triangle), d * d, WIDTH)
         if self.counts[0]:
             outer[each // WIDTH, :, each % WIDTH] = (self.matrix() - self.lam * np.eye(d)).reshape(-1, d * d)
-        self.outer = outer
+        self.outer, self.outer_until = outer, until
 
     def by_fit(self, blocked: Floats, fits: Any = slice(None)) -> Floats:
         """(fits, entries), copied from one of the blocked arrays."""

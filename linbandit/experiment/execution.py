@@ -124,11 +124,12 @@ def _compute(comparisons: Sequence[Comparison], workers: Workers) -> bool:
     parts = math.ceil(workers.count / len(comparisons))
     plan = [(owner, labels, job) for owner in comparisons for labels, job in _jobs(owner, parts)]
     elsewhere = workers.would_send(len(plan))
-    if elsewhere:  # longest first, so that no worker is left with a long tail
+    if elsewhere or workers.threads > 1:  # longest first, so that no worker is left with a long tail
         plan.sort(key=lambda entry: -batching.effort(entry[2]))
-    has_users_code = elsewhere and any(users_code(owner, label) for owner, labels, _ in plan for label in labels)
-    evidence = Evidence()
-    with contextlib.closing(workers.run([job for _, _, job in plan], has_users_code)) as finished:
+    is_users = any(users_code(owner, label) for owner, labels, _ in plan for label in labels)
+    in_blocks = not is_users and workers.threads > 1 and all(batching.stays_in_blocks(job) for _, _, job in plan)
+    has_users_code, evidence = elsewhere and is_users, Evidence()
+    with contextlib.closing(workers.run([job for _, _, job in plan], has_users_code, in_blocks)) as finished:
         for index, pieces in finished:
             owner, labels, job = plan[index]
             for label, piece in zip(labels, pieces, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from linbandit.analysis.estimates import Estimate, standard_error
 from linbandit.analysis.results import Results, footnotes
@@ -147,8 +147,8 @@ def _short_title(results: Results) -> str:
 def _tidy_ticks(axis: Axis, log: bool, narrow: bool, integer: bool = False) -> None:
     if log:
         low, high = sorted(axis.get_view_interval())
-        if narrow and high > 10 * low:
-            axis.set_minor_formatter(NullFormatter())
+        axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=5 if narrow else 9))
+        axis.set(major_formatter=FuncFormatter(compact), minor_formatter=NullFormatter())
     else:
         axis.set_major_locator(MaxNLocator(4 if narrow else 6, integer=integer, steps=[1, 2, 2.5, 5, 10]))
         axis.set_major_formatter(FuncFormatter(compact))

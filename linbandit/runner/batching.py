@@ -78,3 +78,8 @@ def effort(job: Job) -> int:
     """Roughly proportional to the job's time."""
     touched = sum(copies(job.setting, agent) for agent, _ in job.entrants)
     return touched * len(job.runs) * job.setting.horizon * job.setting.source.arms * job.setting.told.dimension
+
+
+def stays_in_blocks(job: Job) -> bool:
+    """Whether it spends nearly all its time in compiled code, and so may share a process with other jobs."""
+    return job.setting.source.has_fixed_arms and all(agent.is_compiled() for agent, _ in job.entrants)

@@ -67,7 +67,7 @@ def stretches(setting: Setting, world: World, runs: range, last: int) -> Iterato
         rounds = min(world.ready(), last - start)
         squares = world.longest[:, start % sets :][:, :rounds]
         if (start == 0 or not world.arms.fixed) and not squares.max() <= (limit * (1 + ROUNDING)) ** 2:
-            ahead, run = np.argwhere(squares.T > (limit * (1 + ROUNDING)) ** 2)[0]
+            ahead, run = np.argwhere((limit * (1 + ROUNDING)) ** 2 < squares.T)[0]
             raise AssumptionError(
                 f"round {start + ahead + 1} of run {runs[run]}: "
                 f"an arm has norm {math.sqrt(squares[run, ahead]):.10g}, beyond arm_norm = {limit:g}"

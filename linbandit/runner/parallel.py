@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import sys
+import threading
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent import futures
 from typing import Any, Protocol
 
 from tqdm import tqdm
@@ -25,16 +27,16 @@ class Task(Protocol):
 
 
 class Workers:
-    """`jobs` processes (−1 for one on each core), or the Dask cluster of `scheduler`, a `Client` or an address."""
+    """`jobs` processes (−1 for one on each core), or the Dask cluster of `scheduler`, a `Client` or an address.
 
-    def __init__(self, jobs: int = 1, scheduler: Any = None, progress: bool = False) -> None:
-        if jobs == -1 and scheduler is not None:
-            jobs = 1
-        elif jobs == -1:
-            import joblib
+    Tasks that spend their time in compiled code take threads instead, which start at once. With `jobs=None` they get
+    one on each core, and all other tasks run here.
+    """
 
-            jobs = joblib.cpu_count()
-        self.count = integer("jobs", jobs)
+    def __init__(self, jobs: int | None = 1, scheduler: Any = None, progress: bool = False) -> None:
+        cores = _cores() if jobs in (-1, None) and scheduler is None else 1
+        self.threads = cores if jobs in (-1, None) else integer("jobs", jobs)
+        self.count = 1 if jobs is None else self.threads
         if scheduler is not None and self.count > 1:
             raise InputError("give jobs or a scheduler, not both")
         self._scheduler, self._progress = scheduler, progress
@@ -59,10 +61,13 @@ class Workers:
         """Whether that many tasks would leave this process."""
         return self._client is not None or (self.count > 1 and tasks > 1)
 
-    def run(self, tasks: Sequence[Task], has_users_code: bool) -> Finished:
-        """Each task's index and result, as it finishes."""
+    def run(self, tasks: Sequence[Task], has_users_code: bool, in_blocks: bool = False) -> Finished:
+        """Each task's index and result, as it finishes. `in_blocks` says that they all run in compiled code."""
         total = sum(task.size for task in tasks)
         with tqdm(total=total, unit=" rounds", unit_scale=True, disable=not (self._progress and tasks)) as bar:
+            if in_blocks and min(self.threads, len(tasks)) > 1:
+                yield from self._on_threads(tasks, bar.update)
+                return
             if not self.would_send(len(tasks)):
                 yield from ((index, task.run(bar.update)) for index, task in enumerate(tasks))
                 return
@@ -76,6 +81,28 @@ class Workers:
                 for index, result in sent:
                     yield index, result
                     bar.update(tasks[index].size)
+
+    def _on_threads(self, tasks: Sequence[Task], progress: Callable[[int], object]) -> Finished:
+        stopped = threading.Event()
+
+        def report(rounds: int) -> None:
+            if stopped.is_set():
+                raise futures.CancelledError
+            progress(rounds)
+
+        pool, waiting = futures.ThreadPoolExecutor(self.threads), enumerate(tasks)
+        running: dict[futures.Future[Any], int] = {}
+        try:
+            while True:
+                for index, task in itertools.islice(waiting, self.threads - len(running)):
+                    running[pool.submit(task.run, report)] = index
+                if not running:
+                    return
+                for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+        finally:
+            stopped.set()
+            pool.shutdown()
 
     def _on_joblib(self, payloads: Iterator[Payload], count: int, fresh: bool) -> Finished:
         """joblib reuses its workers, with their old folder, modules and variables, unless their initializer changes."""
@@ -94,11 +121,17 @@ class Workers:
     def _on_dask(self, payloads: Iterator[Payload]) -> Finished:
         import distributed
 
-        futures = (self._client.submit(work, *payload, pure=False) for payload in payloads)
-        pending = distributed.as_completed(itertools.islice(futures, 64 * self.count), loop=self._client.loop)
+        submitted = (self._client.submit(work, *payload, pure=False) for payload in payloads)
+        pending = distributed.as_completed(itertools.islice(submitted, 64 * self.count), loop=self._client.loop)
         for future in pending:
             yield future.result()
-            pending.update(list(itertools.islice(futures, 1)))
+            pending.update(list(itertools.islice(submitted, 1)))
+
+
+def _cores() -> int:
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def _connect(scheduler: Any) -> Any:

@@ -38,6 +38,7 @@ def load(folder: str | os.PathLike[str]) -> Results:
 
 def read_results(folder: Path, wanted: Mapping[str, int] | None = None, curves: bool = True) -> Results:
     """`wanted` gives the agents and their numbers of runs, which by default are all that are finished."""
+    settings = _SETTINGS_OF_FORMAT_1 | read_json(folder / "settings.json")
     stored = {about["label"]: (path, about) for path, about in stored_agents(folder) if about["runs"]}
     if not stored or not stored.keys() >= (wanted or {}).keys():
         raise InputError(f"the comparison in {folder} is unfinished: run the same command again to resume it")
@@ -48,7 +49,7 @@ def read_results(folder: Path, wanted: Mapping[str, int] | None = None, curves: 
             raise InputError(f"{stored[label][0]} lacks some runs: run the same command again to restore them")
         arrays[label] = joined.arrays
     agents = {label: _AGENT_OF_FORMAT_1 | about for label, (_, about) in stored.items()}
-    return assemble(_SETTINGS_OF_FORMAT_1 | read_json(folder / "settings.json"), agents, arrays, curves)
+    return assemble(settings, agents, arrays, curves)
 
 
 def assemble(

@@ -9,6 +9,10 @@ from typing import NamedTuple
 from linbandit.theory.proxies import local_proxy
 from linbandit_envs.foundation.kernels import inlined
 
+# None of these affects coverage.
+TEMPER, BOUNDED_TEMPER = 0.8, 4.0  # the guide's weight in units of 1/R², and its greatest where R is the bound B
+GREATEST_VARIANCE_STAKE = 2.0
+
 
 class Bet(NamedTuple):
     """A bet with a = v·clip(r, ±c) and w = (2 − k)v, for the stake k."""
@@ -66,11 +70,24 @@ def capped(bet: Bet, stake: float, q: float, cap: float) -> Bet:
 
 
 @inlined
-def linear_stake(guess: float, D: float, bound: float, beta_square: float, own_width: float) -> float:
-    """The v of the linear bet, for a guess of the variance. Its second limit keeps wq above −⅔ and vDB below 1."""
-    x = min(beta_square / 3, 30.0)
-    series = x * (1 + x * (1 / 2 + x * (1 / 6 + x / 24)))  # below eˣ − 1
-    return min(1 / (2 * guess + D * bound), series / ((1 + series) * own_width * bound))
+def below_one_less_exp(x: float) -> float:
+    """At most 1 − exp(−x), and below 1, for x ≥ 0."""
+    series = x * (1 + x * (1 / 2 + x * (1 / 6 + x / 24)))
+    return min(series / (1 + series), 0.9999)
+
+
+@inlined
+def linear_stake(guess: float, reach: float, D: float, bound: float, beta: float) -> float:
+    """The v of the linear bet, for a cautious guess of the variance, where `reach` is the greater of D and β√q.
+
+    Its second limit keeps vDB below 1 and wq above −⅔.
+    """
+    return min(1 / (guess + D * bound), below_one_less_exp(beta * beta / 3) / (reach * bound))
+
+
+@inlined
+def expected_linear_weight(v: float, guess: float, D: float, bound: float) -> float:
+    return 2 * v - v * v * min(guess + D * D, bound * bound)
 
 
 @inlined
@@ -98,6 +115,35 @@ def range_variance(lower: float, upper: float, low: float, high: float) -> float
 
 
 @inlined
+def range_bound(lower: float, upper: float, low: float, high: float, bound: float) -> float:
+    """A bound on |W| for a reward in [low, high] whose mean lies in [lower, upper]."""
+    return min(bound, max(high - lower, upper - low))
+
+
+@inlined
+def variance_stake(squares: float, bound: float, u: float) -> tuple[float, float]:
+    """The stake ν of the bet on a constant variance, which falls as evidence mounts, and at most 1 − exp(−ν)."""
+    stake = 1 / (1 / GREATEST_VARIANCE_STAKE + squares / (u * bound * bound))
+    return stake, below_one_less_exp(stake)
+
+
+@inlined
 def learnt_variance(squares: float, weights: float, bound: float, u: float) -> float:
-    """A bound on a constant variance, from Σa·r² and Σa, with a = B²/(B + D)². It fails with probability e^−u."""
-    return (squares + bound * bound * u) / ((1 - 1 / math.e) * weights)
+    """σ̂² = (Σ ν·c·r² + B²u)/Σ(1 − exp(−ν))·c, with c = B²/(B + D)². It fails with probability e^−u."""
+    return (squares + bound * bound * u) / weights
+
+
+@inlined
+def guide_weight(q: float, R: float, bound: float) -> float:
+    """A w with wR² < 1 or, where R is the bound, with wR² ≤ 1 + wq."""
+    return (TEMPER if bound > R else min(BOUNDED_TEMPER, 1 + q / (R * R))) / (R * R)
+
+
+@inlined
+def guide_growth(w: float, q: float, R: float, bound: float) -> float:
+    """What a sample adds to the guide's β²: the lesser of bB² and −ln(1 − bR²), with b = w·wq/(1 + wq)."""
+    b = w * w * q / (1 + w * q)
+    x = b * R * R
+    if bound <= R:
+        return b * bound * bound
+    return min(b * bound * bound if b else 0.0, x * (1 + x * (1 / 2 + x / 2)) if x < 0.01 else -math.log1p(-x))

@@ -11,7 +11,7 @@ from linbandit_envs.foundation.compiled import Compiled, method
 from linbandit_envs.foundation.kernels import inlined
 from linbandit_envs.foundation.simd import item
 
-BITS = 6  # of mantissa that are kept
+WIDTH_BITS, VARIANCE_BITS = 6, 4  # of mantissa that are kept
 ROOM = 2**12
 ENTRY = record("D variance v clip slack")
 
@@ -35,7 +35,7 @@ class SolvedBets(Compiled):
     def solve(self, D: float, variance: float) -> Bet:
         margin = math.sqrt(variance) + self.margin_factor * variance / D
         clipped = clipped_bet(D, variance, margin, self.stake)
-        if self.bound == math.inf:
+        if 2 * D + margin < self.bound / 2:  # the plain bet, which takes longer to solve, would have to allow for B
             return clipped
         plain = plain_bet(D, variance, self.bound, self.stake)
         return clipped if clipped.v > plain.v and 2 * D + margin < self.bound else plain
@@ -43,8 +43,14 @@ class SolvedBets(Compiled):
 
 @inlined
 def look_up(solved: SolvedBets, D: float, variance: float) -> Bet:
-    width_code, variance_code = _code_above(D / solved.unit), _code_above(variance / solved.unit**2)
-    D, variance = solved.unit * _decode(width_code), min(solved.declared, solved.unit**2 * _decode(variance_code))
+    width_code, variance_code = (
+        _code_above(D / solved.unit, WIDTH_BITS),
+        _code_above(variance / solved.unit**2, VARIANCE_BITS),
+    )
+    D, variance = (
+        solved.unit * _decode(width_code, WIDTH_BITS),
+        min(solved.declared, solved.unit**2 * _decode(variance_code, VARIANCE_BITS)),
+    )
     entry = item(solved.entries, ((width_code + 613 * variance_code) & (ROOM - 1),))
     if entry.D != D or entry.variance != variance:
         entry.D, entry.variance = D, variance
@@ -53,11 +59,11 @@ def look_up(solved: SolvedBets, D: float, variance: float) -> Bet:
 
 
 @inlined
-def _code_above(value: float) -> Any:
-    """The number of the next float above `value` that has only BITS bits of mantissa."""
-    return (np.float64(value).view(np.int64) >> (52 - BITS)) + 1
+def _code_above(value: float, bits: int) -> Any:
+    """The number of the next float above `value` that has only that many bits of mantissa."""
+    return (np.float64(value).view(np.int64) >> (52 - bits)) + 1
 
 
 @inlined
-def _decode(code: int) -> Any:
-    return np.int64(code << (52 - BITS)).view(np.float64)
+def _decode(code: int, bits: int) -> Any:
+    return np.int64(code << (52 - bits)).view(np.float64)

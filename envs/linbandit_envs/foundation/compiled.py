@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, errors
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.imputils import lower_getattr_generic
 from numba.core.typing import templates
 from numba.extending import NativeValue, models, register_model, unbox
@@ -256,6 +257,7 @@ def _frozen_values(function: Callable[..., Any]) -> bytes:
     return pickle.dumps([value if isinstance(value, np.ndarray) else repr(value) for value in values])
 
 
+@global_compiler_lock  # type: ignore[untyped-decorator]
 @functools.lru_cache(maxsize=1024)
 def _compile(function: Any, layout: Layout, signature: Any, nogil: bool = False, frozen: bytes = b"") -> Any:
     jitted, arguments = dispatcher(function, nogil=nogil), (layout, *signature.args)

@@ -115,10 +115,8 @@ def bernstein(known, u, X, y, at, epsilon=0.8, nu=0.9, padding=None):
     v0, V = (d + 2) * (B * known.arm_norm) ** 2 / (math.e * epsilon**2 * s**2), X.T @ X
     g = max(0, math.e * (1 + nu) ** 2 * v0 - np.linalg.eigvalsh(V)[0]) if padding is None else padding[0]
     H, z = V + g * np.eye(d), np.linalg.solve(A, at.T).T
-    ell, c = (
-        np.linalg.slogdet(H / v0)[1] + 2 * u,
-        (math.sqrt(np.linalg.eigvalsh(H)[0] / (math.e * v0)) - 1) * math.sqrt(d + 2),
-    )
+    ell = np.linalg.slogdet(H / v0)[1] + 2 * u
+    c = (math.sqrt(np.linalg.eigvalsh(H)[0] / (math.e * v0)) - 1) * math.sqrt(d + 2)
     beta = s * (math.sqrt(ell) if ell <= c * c else (ell + c * c) / (2 * c))
     width = beta * np.sqrt(np.einsum("nd,de,ne->n", z, H, z)) + lam * M * np.linalg.norm(z, axis=1)
     return np.array([at @ theta - width, at @ theta + width])

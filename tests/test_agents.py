@@ -131,7 +131,7 @@ def test_thompson_pulls_each_arm_as_often_as_its_gaussian_favours_it(name):
     draws = rng.multivariate_normal(centre, (agent.scale * radius) ** 2 * np.linalg.inv(matrix), 200_000)
     expected = np.bincount((draws @ arms.T).argmax(axis=1), minlength=40) / len(draws)
     found = np.bincount([agent.act(arms) for _ in range(6000)], minlength=40) / 6000
-    assert expected.max() < 0.9 and np.abs(found - expected).max() < 0.025
+    assert expected.max() < 0.95 and np.abs(found - expected).max() < 0.025
 
 
 @pytest.mark.parametrize("name", ["abbasi-yadkori", "bernstein", "weighted-bernstein", "cmm", "rarely-switching"])

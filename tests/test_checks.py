@@ -33,8 +33,8 @@ def test_revealed_variances_are_checked():
         lb.intervals("losan", features, features @ theta + np.resize([-0.1, 0.1], 2000), KNOWN, variance=1e-4)
 
 
-def play(known, noise):
-    arms, agent = lb.unit_vectors(np.random.default_rng(0), (8, 3)), lb.agent("abbasi-yadkori")
+def play(known, noise, name="abbasi-yadkori"):
+    arms, agent = lb.unit_vectors(np.random.default_rng(0), (8, 3)), lb.agent(name)
     agent.reset(known, 0)
     for size in noise:
         arm = arms[agent.act(arms)]
@@ -57,7 +57,9 @@ def test_an_own_loop_names_a_late_outlier():
 @pytest.mark.parametrize("law", LAWS)
 def test_honest_noise_at_the_edge_of_its_declaration_passes(law):
     noise = lb.noise_law(law, 0.3)
-    play(lb.Assumptions(3, 0.25, 1, **noise.declared()), noise.draw(np.random.default_rng(0), 3000))
+    play(
+        lb.Assumptions(3, 0.25, 1, **noise.declared()), noise.draw(np.random.default_rng(0), 3000), "weighted-bernstein"
+    )
     lb.compare(SPHERE, ["weighted-bernstein"], horizon=5000, runs=64, env_kwargs={"noise": noise})
 
 

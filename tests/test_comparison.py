@@ -30,10 +30,8 @@ def test_run_i_is_the_same_for_any_runs_jobs_and_agents(fresh):
 )
 def test_blocks_and_the_stepwise_loop_give_the_same_numbers(env, keywords, monkeypatch):
     unfit = {"set-membership", "uniform"} if keywords.get("fresh_arms") else {"adaptive-bernstein", "uniform"}
-    names, options = (
-        [name for name in BUILT_IN if name not in unfit],
-        {"horizon": 1100, "runs": 3, "env_kwargs": keywords},
-    )
+    names = [name for name in BUILT_IN if name not in unfit]
+    options = {"horizon": 1100, "runs": 3, "env_kwargs": keywords}
     assert all(lb.agent(name).is_compiled() for name in names)
     in_blocks = lb.compare(env, names, **options)
     assert_same_runs(in_blocks, lb.compare(env, names[:8], record={"one": lambda agent: 1}, **options))

@@ -263,10 +263,8 @@ class Weighted(lb.ConfidenceSet):
 @pytest.mark.parametrize("fresh", [False, True])
 @pytest.mark.parametrize("kind", [lb.OFUL, lb.Thompson, lb.RarelySwitchingOFUL])
 def test_a_set_with_its_own_weights_hears_variances_and_serves_every_agent(kind, fresh):
-    agents, keywords = (
-        {"own": kind(Weighted()), "built in": kind(lb.WeightedMixture())},
-        {"reveal_variance": True, "fresh_arms": fresh},
-    )
+    agents = {"own": kind(Weighted()), "built in": kind(lb.WeightedMixture())}
+    keywords = {"reveal_variance": True, "fresh_arms": fresh}
     results = lb.compare("linbandit/Heteroscedastic-v0", agents, horizon=80, runs=3, env_kwargs=keywords)
     for curves in (results.regret, results.width):
         np.testing.assert_allclose(curves["own"], curves["built in"], rtol=1e-6)

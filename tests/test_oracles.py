@@ -152,7 +152,7 @@ def test_a_lazy_width_is_never_below_the_exact_one_for_its_padding(name, rule, v
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("name", ["cmm-sharp", "likelihood-ratio-sharp", "set-membership"])
 def test_the_solvers_on_awkward_arms(name, seed):
-    """Repeated, parallel and one-hot arms in fewer directions than there are, with θ* on the ball and noise on its bound."""
+    """Repeated, parallel and one-hot arms in few directions, with θ* on the ball and noise on its bound."""
     rng, known = np.random.default_rng(seed), lb.Assumptions(6, 1.0, 1.0, noise_bound=0.1, variance=0.01)
     arms = np.vstack([np.eye(6)[:2], 0.5 * np.eye(6)[:1], lb.unit_vectors(rng, (2 + seed, 6))])
     actions = rng.integers(len(arms), size=ROUNDS)

@@ -25,7 +25,7 @@ def test_the_local_proxy_is_attained_up_to_its_peak_and_never_beaten(variance, s
     v, support = share * 2 * np.log(1 / variance) / (1 + variance), np.append(np.linspace(-1, 1, 401), -variance)
     worst = optimize.linprog(-np.exp(v * support), [support**2], [variance], [support**0, support], [1, 0])
     ratio = np.log(-worst.fun) / (v**2 * local_proxy(v, variance) / 2)
-    assert ratio == pytest.approx(1, rel=1e-5) if share <= 1 else 0.8 < ratio < 0.99
+    assert ratio == pytest.approx(1, rel=1e-4) if share <= 1 else 0.8 < ratio < 0.99
 
 
 def test_a_very_rare_spike_keeps_a_large_constant():

@@ -9,12 +9,14 @@ import pytest
 from helpers import SPHERE, assert_same_runs
 
 import linbandit as lb
+from linbandit.analysis.text import number
 from linbandit.runner.identity import without_prose
 
 RADIUS = """
 import json, os, typing
 import numpy as np
 import linbandit as lb
+from linbandit.analysis.text import number
 {setup}
 class Mine(lb.RadiusProvider):
     def radius(self, ridge):
@@ -58,7 +60,7 @@ def shown_regret(output):
 
 
 def true_regret(**options):
-    return f"{lb.compare(SPHERE, ['mine'], horizon=300, runs=3, **options).regret['mine'][:, -1].mean():#.3g}"
+    return number(lb.compare(SPHERE, ["mine"], horizon=300, runs=3, **options).regret["mine"][:, -1].mean())
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -76,7 +78,8 @@ def test_a_change_is_never_served_from_a_folder_or_borrowed_from_one(place, cli,
 
 
 def test_a_sweep_replays_its_longest_run_whole_and_the_others_opening_rounds(cli, set_scale, tmp_path, computed):
-    text = f'plugins = ["mine.py"]\nruns = 2\nagents = ["mine"]\n[[environments]]\nid = "{SPHERE}"\ngrid.horizon = [200, 300, 250]'
+    text = 'plugins = ["mine.py"]\nruns = 2\nagents = ["mine"]\n'
+    text += f'[[environments]]\nid = "{SPHERE}"\ngrid.horizon = [200, 300, 250]'
     (tmp_path / "s.toml").write_text(text)
     set_scale("only in the last rounds", "1.0")
     lb.sweep("s.toml", out="out")

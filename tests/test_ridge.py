@@ -105,7 +105,7 @@ def test_the_eigenbasis_follows_the_samples(d):
     ridge.keep_outer()
     basis, arms = Eigenbasis(ridge), np.vstack([np.eye(d), np.zeros(d), lb.unit_vectors(rng, (3, d))])
     for x in arms[np.concatenate([np.arange(d + 1).repeat(2), rng.integers(len(arms), size=300)])]:
-        ridge.observe(x[None], [0.0], 10 ** rng.integers(-2, 3))
+        ridge.observe(x[None], [0.0], 10.0 ** rng.integers(-2, 3))
         basis.catch_up(0)
         vectors, scale = basis.vectors[0, :, :d], np.abs(ridge.gram).max()
         np.testing.assert_allclose(vectors.T * basis.values[0] @ vectors, ridge.gram[0], atol=1e-13 * scale)

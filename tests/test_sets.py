@@ -163,9 +163,8 @@ def test_asking_changes_nothing_and_observing_is_updating(name):
         asked.update(actions, features @ THETA)
         quiet.observe(features, features @ THETA)
         np.testing.assert_allclose(asked.intervals(), quiet.intervals(), rtol=0, atol=1e-8 * (name == "set-membership"))
-    np.testing.assert_allclose(
-        asked.intervals_at(arms), asked.intervals(), rtol=0.02 if "bernstein" in name else 1e-6, atol=1e-8
-    )
+    lazy, width = getattr(asked, "lazy", False), np.ptp(asked.intervals(), axis=0)
+    assert (np.abs(np.subtract(asked.intervals_at(arms), asked.intervals())) < (0.01 if lazy else 1e-6) * width).all()
 
 
 @pytest.mark.parametrize("name", ["abbasi-yadkori", "losan", "weighted-bernstein", "weighted-mixture"])

@@ -45,10 +45,8 @@ def test_ratios_are_to_the_best_published_set_and_each_command_repeats_its_probl
     report, _ = stored
     means = report.table.query("track == 'bound'").groupby(["environment", "agent"])["regret"].mean().unstack()
     published = ["abbasi-yadkori", "martingale-mixture", "losan", "cmm", "likelihood-ratio", "lofav"]
-    ratios, row = (
-        means["weighted-bernstein"] / means[published].min(axis=1),
-        report.summary().loc["bound", "weighted-bernstein"],
-    )
+    ratios = means["weighted-bernstein"] / means[published].min(axis=1)
+    row = report.summary().loc["bound", "weighted-bernstein"]
     assert row[["geometric_mean", "worst", "lost"]].tolist() == pytest.approx(
         [ratios.prod() ** (1 / 3), ratios.max(), (ratios > 1).mean()]
     )

@@ -166,7 +166,7 @@ def test_frames_and_workbooks_read_as_the_plain_table(tmp_path, monkeypatch):
         tmp_path / "t.xlsx",
     ):
         assert_as_plain(source)
-    with pytest.raises(lb.InputError, match="row 0, column 'age'.*missing"):
+    with pytest.raises(lb.InputError, match=r"row 0, column 'age'.*missing"):
         read_regression(frame.assign(age=frame["age"].shift()), "y")
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(lb.InputError, match="pip install openpyxl"):
@@ -230,7 +230,8 @@ def test_honest_tables_are_not_suspected(load):
 def test_how_a_table_was_read_is_printed_and_stored(cli):
     keywords = ["--env", TABLE, "--set", f"path={TABLES / 'plain.csv'}", "--set", "target=y"]
     output = cli("compare", *keywords, "--agents", "losan", "--horizon", 5, "--out", "out")[1]
-    expected = "40 rows; target y, read as numbers from -0.6636 to 0.5148; 4 features: dose, age, group=drug, group=placebo; baselines: group=control"
+    expected = "40 rows; target y, read as numbers from -0.6636 to 0.5148; "
+    expected += "4 features: dose, age, group=drug, group=placebo; baselines: group=control"
     assert expected in output and expected in repr(lb.load("out"))
 
 
@@ -278,7 +279,8 @@ def test_contrasts_and_a_column_of_variances(cli):
     group, variance = rng.choice(["a", "b-2", "c"], 600), rng.choice([1e-4, 0.01], 600)
     y = 0.2 * (group == "b-2") + np.sqrt(variance) * rng.choice([-1, 1], 600)
     pd.DataFrame({"group": group, "v": variance, "y": y}).to_csv("log.csv", index=False)
-    command = "intervals log.csv --target y --intercept --theta-norm 1 --arm-norm 1.5 --noise-bound 1 --variance-column v".split()
+    command = "intervals log.csv --target y --intercept --theta-norm 1 --arm-norm 1.5 --noise-bound 1".split()
+    command += ["--variance-column", "v"]
     status, output, _ = cli(*command, "--contrast", "2*group=b-2 - group=c", "--contrast", "group=c-group=a")
     features, known = np.column_stack([y**0, group == "b-2", group == "c"]), lb.Assumptions(3, 1, 1.5, noise_bound=1)
     lower, _ = lb.intervals("weighted-bernstein", features, y, known, at=[[0, 2, -1]], sequence=True, variance=variance)

@@ -54,6 +54,8 @@ class Function(LinearBandit):
     `length_scale` is a share of each side of the box. Each run draws its own features and points.
     """
 
+    function: Callable[[Floats], Any]
+
     def __init__(
         self,
         function: str | Callable[[Floats], Any] = "branin",

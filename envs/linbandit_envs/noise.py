@@ -50,7 +50,7 @@ class TwoPoint(NoiseLaw):
 
     def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:
         chance, first, second = self.outcomes(means, arms)
-        return np.where(draws < chance, first, second)
+        return np.asarray(np.where(draws < chance, first, second))
 
 
 class ConstantVariance(NoiseLaw):

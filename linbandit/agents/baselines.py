@@ -53,7 +53,7 @@ class Greedy(OFUL):
 
 
 class EllipsoidAgent(OFUL):
-    """An agent that needs its set's ellipsoid. It reads a built-in one in place, and any other through `ellipsoid()`."""
+    """An agent that needs its set's ellipsoid. It reads a built-in one in place, and others by `ellipsoid()`."""
 
     _policy: EllipsoidPolicy
 

@@ -21,7 +21,10 @@ FOOTNOTES = {
     CONSTANT_VARIANCE: "also assumes that the noise variance is constant",
 }
 BOLD_NOTE = "Bold is the least mean regret."
-_NOT_THEIR_ALGORITHMS = "zhou and zhao are those papers' inequalities in unweighted OFUL, with the proofs' constants, and not their algorithms."
+_NOT_THEIR_ALGORITHMS = (
+    "zhou and zhao are those papers' inequalities in unweighted OFUL, with the proofs' constants, "
+    "and not their algorithms."
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)

@@ -17,7 +17,7 @@ _PUBLISHED = ("abbasi-yadkori", "martingale-mixture", "losan", "cmm", "likelihoo
 YARDSTICKS = {"variance": (*(f"{name}-sharp" for name in _PUBLISHED), "mixed-bennett"), "bound": (*_PUBLISHED, "lofav")}
 APART = "set-membership"  # it wins only where the noise attains its bound, so it is no part of the yardstick
 TRACK_NAMES = {"variance": "told σ", "bound": "told B alone"}
-_RATIO_NOTE = "A ratio is an agent's mean regret over the least of the published sets' on that problem; above 1, the problem is lost."
+_RATIO_NOTE = "A ratio is an agent's mean regret over the least of the published sets'. Above 1, the problem is lost."
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -37,7 +37,7 @@ class SuiteReport:
 
     @functools.cached_property
     def ratios(self) -> pd.DataFrame:
-        """A row for each track, problem and agent: its mean `regret`, the `yardstick`, who has it, and their `ratio`."""
+        """A row for each track, problem and agent: its mean `regret`, the `yardstick`, its holder, and the `ratio`."""
         by_agent = (
             pd.DataFrame(self.table)
             .rename(columns={"environment": "problem"})
@@ -60,7 +60,7 @@ class SuiteReport:
         )
 
     def summary(self) -> pd.DataFrame:
-        """A row for each track and agent: `problems`, `geometric_mean`, `worst`, the share `lost`, `escapes` and `runs`."""
+        """By track and agent: `problems`, `geometric_mean`, `worst`, the share `lost`, `escapes` and `runs`."""
         with np.errstate(divide="ignore"):
             ratios = self.ratios.assign(log=np.log(self.ratios["ratio"]), lost=self.ratios["ratio"] > 1)
         columns = {
@@ -72,10 +72,8 @@ class SuiteReport:
         table = ratios.groupby(["track", "agent"], sort=False).agg(
             **columns, escapes=("escapes", "sum"), runs=("checked", "sum")
         )
-        tracks, everyone = (
-            list(ratios["track"].unique()),
-            list(dict.fromkeys([*self.agents, *YARDSTICKS["variance"], *YARDSTICKS["bound"], APART])),
-        )
+        tracks = list(ratios["track"].unique())
+        everyone = list(dict.fromkeys([*self.agents, *YARDSTICKS["variance"], *YARDSTICKS["bound"], APART]))
         order = sorted(table.index, key=lambda key: (tracks.index(key[0]), everyone.index(key[1])))
         return table.assign(geometric_mean=np.exp(table["geometric_mean"])).loc[order]
 
@@ -94,7 +92,7 @@ class SuiteReport:
         )
 
     def to_latex(self, columns: Sequence[str] | None = None) -> str:
-        """A booktabs table with its notes. `columns` picks some by their first words, such as ["geometric", "worst"]."""
+        """A booktabs table with its notes. `columns` picks some by their first words, such as ["worst", "lost"]."""
         return self._paper_table().only(columns).latex()
 
     def to_markdown(self, columns: Sequence[str] | None = None) -> str:
@@ -114,11 +112,8 @@ class SuiteReport:
             "The worst problems:",
         ]
         for row in self.worst().itertuples():
-            lines.append(
-                visible(
-                    f"{row.agent}, {TRACK_NAMES[row.track]}: {number(row.ratio)} of {row.best_published} on {row.problem}"
-                )
-            )
+            ratio = f"{number(row.ratio)} of {row.best_published}"
+            lines.append(visible(f"{row.agent}, {TRACK_NAMES[row.track]}: {ratio} on {row.problem}"))
             lines.append(visible(f"    {row.command} {shlex.join(options)}".rstrip()))
         return printable("\n".join(lines))
 
@@ -129,7 +124,8 @@ class SuiteReport:
         return self._paper_table().html()
 
     def _paper_table(self) -> PaperTable:
-        summary, marks, rows, bold = self.summary(), marks_by(self.table, "agent"), [], set()
+        summary, marks, bold = self.summary(), marks_by(self.table, "agent"), set()
+        rows: list[list[str]] = []
         for (track, agent), row in summary.iterrows():
             rivals = summary.loc[track].drop(APART, errors="ignore")
             if row["geometric_mean"] == rivals["geometric_mean"].min():
@@ -148,7 +144,8 @@ class SuiteReport:
                 ]
             )
         deltas = " or ".join(f"{delta:g}" for delta in sorted(self.table["delta"].unique()))
-        title = f"{self.table['environment'].nunique()} problems of {self.table['run'].max() + 1} runs; δ = {deltas}; seed {self.seed}."
+        problems, runs = self.table["environment"].nunique(), self.table["run"].max() + 1
+        title = f"{problems} problems of {runs} runs; δ = {deltas}; seed {self.seed}."
         apart = f"{APART} is no part of that yardstick, and only meets fixed arms."
         notes = [
             title,

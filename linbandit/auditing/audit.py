@@ -124,10 +124,8 @@ class _Plan:
         trials = [
             (self._row(label, each, case, name), (each, policy)) for each in built for name, policy in counting.items()
         ]
-        runs, stand_ins = (
-            self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension),
-            [OFUL(built[0])] * len(trials),
-        )
+        runs = self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension)
+        stand_ins = [OFUL(built[0])] * len(trials)
         batching.check_memory(setting, [Entrant(stand_ins[0], {})], runs)
         for group in batching.groups(setting, stand_ins, always=True):
             rows, own = zip(*(trials[index] for index in group), strict=True)
@@ -144,10 +142,8 @@ class _Plan:
         elif built[0].needs_fixed_arms:
             self.skipped.append((label, case, "the tilted policy offers fresh arms"))
         elif self._fits(label, case, built[:1], lambda each: each.check(scenario.told, self.horizon)):
-            runs, seed = (
-                self._share(TILTED_SHARE, 8 * scenario.told.dimension**2),
-                (self.seed, zlib.crc32(case.encode())),
-            )
+            runs = self._share(TILTED_SHARE, 8 * scenario.told.dimension**2)
+            seed = (self.seed, zlib.crc32(case.encode()))
             for each in built:
                 task = TiltingTask(scenario, each, runs, min(self.horizon, scenario.rounds), seed)
                 self.tasks.append(([self._row(label, each, case, TILTED)], task))

@@ -76,7 +76,7 @@ def _borrowed(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         raise InputError(
             f"this Env cannot be copied ({error}): pass its id, or a function that makes a new one"
         ) from None
-    twin.close = lambda: None  # type: ignore[method-assign]
+    twin.close = twin.unwrapped.close = lambda: None  # type: ignore[method-assign]
     return twin
 
 

@@ -58,7 +58,7 @@ class ShortSpike(Spike):
 
 
 class LateNoise(NoiseLaw):
-    """No noise in the first half of every `period` rounds, and ±1 in the second: a trap for sets that learn a variance."""
+    """No noise in the first half of each `period`, and ±1 in the second: a trap for sets that learn a variance."""
 
     def __init__(self, period: int) -> None:
         self.period = period

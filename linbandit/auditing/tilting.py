@@ -49,10 +49,8 @@ class TiltingTask:
         for generation in range(PILOTS):
             ranking = np.argsort(-_promise(self.play(genes, rng), self.audited.delta), kind="stable")
             progress(len(genes) * self.horizon)
-            elite, count = (
-                genes[ranking[: math.ceil(ELITE_SHARE * len(genes))]],
-                len(genes) if generation < PILOTS - 1 else self.runs,
-            )
+            elite = genes[ranking[: math.ceil(ELITE_SHARE * len(genes))]]
+            count = len(genes) if generation < PILOTS - 1 else self.runs
             genes = (rng.choice(elite, count) + rng.normal(0, MUTATION / (1 + generation), (count, GENES))).clip(0, 1)
         log_weights = self.play(genes, rng)
         progress(len(genes) * self.horizon)

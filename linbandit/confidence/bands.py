@@ -102,7 +102,7 @@ class ArmsBand(Band):
 
 
 @inlined
-def everything() -> Any:
+def everything() -> tuple[Any, Any]:
     return splat(-math.inf), splat(math.inf)
 
 

@@ -127,7 +127,7 @@ class ConfidenceSet:
         self._offer = self.variances = None
 
     def intervals_at(self, directions: Any) -> tuple[Floats, Floats]:
-        """Lower and upper ends, each (runs, n), for ⟨θ*, x⟩ at (runs, n, dimension) `directions`. It changes nothing."""
+        """Lower and upper ends, each (runs, n), for ⟨θ*, x⟩ at (runs, n, dimension) `directions`. Nothing changes."""
         raise NotImplementedError
 
     def observe(self, features: Any, rewards: Any) -> None:
@@ -155,7 +155,7 @@ class ConfidenceSet:
         return None
 
     def fit(self, features: Floats, rewards: Floats, variances: Floats | None = None) -> None:
-        """`observe` (rows, dimension) `features` and their `rewards` and `variances` in order, in a batch of one run."""
+        """`observe` (rows, dimension) `features`, their `rewards` and `variances` in order, in a batch of one run."""
         for row in range(len(rewards)):
             self.reveal(None if variances is None else variances[row : row + 1])
             self.observe(features[row : row + 1], rewards[row : row + 1])

@@ -75,21 +75,17 @@ class BettingSet(EllipsoidSet):
     def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
         super().reset(assumptions, runs, horizon)
         known, d = self.knowledge(assumptions), assumptions.dimension
-        self._R, self._learns, self._least_variance = (
-            sharp_proxy(known),
-            self.learns_variance(assumptions),
-            least_variance(known),
-        )
+        self._R = sharp_proxy(known)
+        self._learns = self.learns_variance(assumptions)
+        self._least_variance = least_variance(known)
         stake = STAKE if known.variance is not None or known.reward_range else STAKE_WITHOUT_VARIANCE
         self._solved = SolvedBets(known.bound, clipped_variance(known), stake, MARGIN * math.sqrt(d))
         self._caution = 1.5 * math.sqrt(d)
         guide = [GUIDE_SHARE] * (math.inf > self._R)
         shares = np.array([1 - sum(guide) - LEARNER_SHARE * self._learns, *guide])
         self._begin(Factor(d, runs, assumptions.theta_norm**-2, len(shares)))
-        self._squares, self._learner_u = (
-            np.tile(1 + 2 * (self.u - np.log(shares)), runs),
-            self.u - math.log(LEARNER_SHARE),
-        )
+        self._squares = np.tile(1 + 2 * (self.u - np.log(shares)), runs)
+        self._learner_u = self.u - math.log(LEARNER_SHARE)
         self._radii[:], self._ledgers = np.sqrt(self._squares), np.zeros(runs, LEDGER)
         self._early_squares, self._early_estimates = self._squares.copy(), self.state.estimate.copy()
         if d <= BALL_DIMENSIONS:
@@ -107,10 +103,8 @@ class BettingSet(EllipsoidSet):
             revealed = (
                 max(item(self._sample.variances, (run,)), self._least_variance) if self.hears_variances else math.inf
             )
-            R, r = (
-                revealed_proxy(self._R, revealed, self.assumptions.bound),
-                item(self._sample.rewards, (run,)) - forecast.m,
-            )
+            R = revealed_proxy(self._R, revealed, self.assumptions.bound)
+            r = item(self._sample.rewards, (run,)) - forecast.m
             _bet(self, fit, ledger, forecast, _variance(self, ledger, forecast, revealed), R, r)
             if self._learns:
                 _learn_variance(ledger, r, forecast.D, self.assumptions.bound, self._learner_u)

@@ -36,7 +36,7 @@ class CompiledSet(ConfidenceSet, Compiled):
 
     assumptions: Annotated[Assumptions, SeenAs(Known)]
     delta: float
-    u: float  # type: ignore[misc]
+    u: float
     _sample: Sample
 
     def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
@@ -90,7 +90,7 @@ class CompiledSet(ConfidenceSet, Compiled):
 
     def intervals_at(self, directions: Any) -> tuple[Floats, Floats]:
         rows = query_rows(directions, self.runs, self.assumptions.dimension)
-        arms = arms_like(self._asked and self._asked.arms, rows, False)
+        arms = arms_like(self._asked.arms if self._asked else None, rows, False)
         if self._asked is None or self._asked.arms is not arms:
             self._asked = self._watch(arms)
         self._asked.forget()

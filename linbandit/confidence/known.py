@@ -30,7 +30,6 @@ class Known(Compiled):
     clipped_variance: float
 
     def __init__(self, assumptions: Assumptions) -> None:
-        self.least_reward, self.greatest_reward = assumptions.reward_limits
         for name in Known.__annotations__:
             if hasattr(assumptions, name):
                 setattr(self, name, math.inf if getattr(assumptions, name) is None else getattr(assumptions, name))

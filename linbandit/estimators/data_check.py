@@ -121,9 +121,9 @@ class _Fit:
         limit = square_limit(known, self.count, U, variance_sum) * (1 + 2e-4) + self.rounding
         if unexplained[0] > limit:
             raise AssumptionError(
-                f"the data contradict the assumptions: after {self.count:,} rows, the best linear fit leaves a variance "
-                f"of {unexplained[0] / self.count:.4g}, but the stated noise (variance, noise_bound or sub_gaussian) "
-                f"has at most {min(variance_sum / self.count, sharp_proxy(known) ** 2):.4g}"
+                f"the data contradict the assumptions: after {self.count:,} rows, the best linear fit leaves a "
+                f"variance of {unexplained[0] / self.count:.4g}, but the stated noise (variance, noise_bound or "
+                f"sub_gaussian) has at most {min(variance_sum / self.count, sharp_proxy(known) ** 2):.4g}"
             )
         lam, allowance = self._allowance()
         shrink = self.values / (self.values + lam)

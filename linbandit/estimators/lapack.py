@@ -38,12 +38,10 @@ class Lapack(Compiled):
     @method
     def singular_values(self) -> None:
         """Into `values`, in falling order."""
-        size, room, one, status = (
-            self.integers[0].ctypes.data,
-            self.integers[1].ctypes.data,
-            self.integers[2].ctypes.data,
-            self.integers[3].ctypes.data,
-        )
+        size = self.integers[0].ctypes.data
+        room = self.integers[1].ctypes.data
+        one = self.integers[2].ctypes.data
+        status = self.integers[3].ctypes.data
         none, matrix, work = self.letters.ctypes.data, self.matrix.ctypes.data, self.work.ctypes.data
         _dgesvd(none, none, size, size, matrix, size, self.values.ctypes.data, work, one, work, one, work, room, status)
         if self.integers[3, 0]:

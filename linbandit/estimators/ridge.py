@@ -96,7 +96,7 @@ class Ridge(Factor):
         return self._offered
 
     def _evaluated(self, old: Projection | None, rows: Floats, fixed: bool) -> Projection:
-        arms = arms_like(old and old.arms, rows, fixed)
+        arms = arms_like(old.arms if old else None, rows, fixed)
         projection = old if old is not None and old.arms is arms else Projection(self, arms)
         projection.project(0, self.runs)
         return projection

@@ -63,6 +63,8 @@ def query_rows(directions: Any, runs: int, dimension: int) -> Floats:
 
 def arms_like(old: Arms | None, rows: Floats, fixed: bool) -> Arms:
     """`rows` as `Arms`: the old ones, overwritten, if they are of the same kind."""
-    arms = old if old is not None and old.shape == rows.shape and old.fixed == fixed else Arms(*rows.shape, fixed)
+    runs, count, dimension = rows.shape
+    fits = old is not None and old.shape == rows.shape and old.fixed == fixed
+    arms = old if old is not None and fits else Arms(runs, count, dimension, fixed)
     arms.fill(rows)
     return arms

@@ -58,10 +58,8 @@ def suite(
     >>> bool(report.summary().loc[("bound", "losan"), "geometric_mean"] >= 1)
     True
     """
-    options = {"problems": problems, "runs": runs, "seed": seed, "delta": delta, "tracks": tracks, "extra": extra}
-    return run_suite(
-        agents, Workers(jobs, scheduler, progress), None if out is None else user_path(out), None, **options
-    )[0]  # type: ignore[arg-type]
+    workers, folder = Workers(jobs, scheduler, progress), None if out is None else user_path(out)
+    return run_suite(agents, workers, folder, None, problems, runs, seed, delta, tracks, extra)[0]
 
 
 def run_suite(
@@ -69,7 +67,6 @@ def run_suite(
     workers: Workers,
     out: Path | None,
     root: Path | None,
-    *,
     problems: int,
     runs: int,
     seed: int,

@@ -94,7 +94,8 @@ def _parse(path: Path) -> dict[str, Any]:
 def _grid(entry: dict[str, Any]) -> dict[tuple[str, str], list[Any]]:
     """Lists of values by (table, key), where the table is "set", "assumptions" or "agents"."""
     _check_keys("[[environments]]", entry, ["id", "label", "set", "grid", *SHARED])
-    fixed, grid = _typed("set", entry.get("set", {}), dict), {}
+    fixed = _typed("set", entry.get("set", {}), dict)
+    grid: dict[tuple[str, str], list[Any]] = {}
     for key, values in _typed("grid", entry.get("grid", {}), dict).items():
         table, dot, name = key.partition(".")
         if key in PREFIXES:

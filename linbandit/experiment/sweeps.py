@@ -98,7 +98,8 @@ def _finish(name: str, cell: Cell) -> dict[str, Any]:
 def _cell_folder(cell: Cell) -> str:
     cell.comparison.identify()
     columns = {key: value for key, value in cell.columns.items() if key not in ("seed", "coverage")}
-    return f"{slug(columns['environment'].rpartition('/')[2])}-{digest([identity(cell.comparison.settings), columns])[:10]}"
+    name = slug(columns["environment"].rpartition("/")[2])
+    return f"{name}-{digest([identity(cell.comparison.settings), columns])[:10]}"
 
 
 def _check_folder(out: Path, names: list[str]) -> None:

@@ -1,7 +1,7 @@
 """Plots of one comparison."""
 
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -98,7 +98,8 @@ def plot_final_regret(
     ax.use_sticky_edges = False
     for row, (label, final) in enumerate(finals.items()):
         jitter = (np.arange(len(final)) * 0.618 + 0.5) % 1 - 0.5
-        look = {"alpha": 0.6} | panel.looks[label] | {"linestyle": "none", "markersize": 2.5 if panel.narrow else 4}
+        look: dict[str, Any] = {"alpha": 0.6} | panel.looks[label]
+        look |= {"linestyle": "none", "markersize": 2.5 if panel.narrow else 4}
         ax.plot(final, row + 0.5 * jitter, **look)
         low, median, high = np.quantile(final, [0.25, 0.5, 0.75])
         ax.barh(row, high - low, 0.7, low, fill=False, edgecolor="0.2", linewidth=0.8, zorder=3)

@@ -54,7 +54,7 @@ class Panel:
 
             ax = plt.subplots(figsize=(8, 4.5), layout="constrained")[1]
         for kind in ("pdf.fonttype", "ps.fonttype"):  # read when a figure is saved; publishers refuse Type 3
-            matplotlib.rcParams[kind] = 42  # type: ignore[index]
+            matplotlib.rcParams[kind] = 42
         self.ax, self.options, self.figure = ax, options, ax.figure.figure
         spec, whole = ax.get_subplotspec(), ax.figure.bbox.width / self.figure.dpi
         self.inches = whole * (len(spec.colspan) / spec.get_gridspec().ncols if spec else ax.get_position().width)
@@ -127,7 +127,7 @@ class Panel:
             _legend(self.ax, entries, options | {"loc": place, "frameon": True, "framealpha": 0.7})
 
     def _legend_below(self, entries: dict[str, Artist], options: dict[str, Any]) -> None:
-        """It hangs from the label of the x axis, wherever the layout puts that, and is centred on the figure if alone."""
+        """It hangs under the x axis, wherever the layout puts that, and is centred on the figure if alone."""
         label, alone = self.ax.xaxis.label, len(self.figure.axes) == 1
         legend = _widest_legend(
             self.ax,
@@ -135,7 +135,7 @@ class Panel:
             options | {"loc": "upper center", "borderaxespad": 0.2},
             self.inches - 0.1 - 0.5 * (not alone),
         )
-        drop = (3.2 + 1.2 * label.get_text().count("\n")) * (self.size + 1) / 72
+        drop = (3.6 + 1.2 * label.get_text().count("\n")) * (self.size + 1) / 72
         across = self.figure.transFigure if alone else self.ax.transAxes
         anchor = matplotlib.transforms.blended_transform_factory(across, self.ax.transAxes)
         legend.set_bbox_to_anchor(

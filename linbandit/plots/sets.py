@@ -44,7 +44,8 @@ def plot_sets(
     ax, directions = panel.ax, assumptions.arm_norm * np.column_stack([np.cos(angles), np.sin(angles)])
     for label, member in chosen.items():
         upper = intervals(member, features, rewards, assumptions, at=directions)[1]
-        line = ax.plot(*_outline(directions, upper).T, **{"markevery": 0.2} | panel.looks[label])[0]
+        look: dict[str, Any] = {"markevery": 0.2} | panel.looks[label]
+        line = ax.plot(*_outline(directions, upper).T, **look)[0]
         panel.enter(line, label, footnote_marks(member.guarantee, member.relies_on(assumptions)))
     if theta is not None:
         panel.enter(ax.plot(*float_array("theta", theta, (2,)), "k+", markersize=11, markeredgewidth=1.6)[0], "θ*")

@@ -1,7 +1,7 @@
 """The plot of the suite."""
 
 from collections.abc import Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -49,11 +49,9 @@ def plot_suite(
     ax, low, high = panel.ax, everything.min() / 1.15, everything.max() * 1.15
     ax.axvline(1, color="0.6", linewidth=0.8)
     for label in labels:
-        steps, count = (
-            np.concatenate([[low / 10], ratios[label].clip(low / 10, high * 10), [high * 10]]),
-            len(ratios[label]),
-        )
-        look = {"markevery": max(1, count // 5), "drawstyle": "steps-post"} | panel.looks[label]
+        steps = np.concatenate([[low / 10], ratios[label].clip(low / 10, high * 10), [high * 10]])
+        count = len(ratios[label])
+        look: dict[str, Any] = {"markevery": max(1, count // 5), "drawstyle": "steps-post"} | panel.looks[label]
         panel.enter(ax.plot(steps, np.minimum(np.arange(count + 2) / count, 1), **look)[0], label, marks[label])
     ax.set(xscale="log", xlim=(low, high), ylim=(0, 1.02))
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if high > 20 * low else (1, 2, 5)))

@@ -61,7 +61,11 @@ def _data(value: Any, sources: list[str], seen: dict[int, Any], depth: int) -> A
     if value is None or type(value) in (bool, int, float, str):
         return value
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-        return [str(value.dtype), value.shape, hashlib.sha256(np.ascontiguousarray(value).view(np.uint8)).hexdigest()]
+        return [
+            str(value.dtype),
+            value.shape,
+            hashlib.sha256(np.ascontiguousarray(value).view(np.uint8).data).hexdigest(),
+        ]
     if isinstance(value, type | types.FunctionType | types.BuiltinFunctionType):
         return _definition(value, sources)
     if not depth or id(value) in seen:

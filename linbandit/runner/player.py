@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from linbandit.agents.base import Agent
+from linbandit.agents.oful import OFUL
 from linbandit.confidence.bands import Band
 from linbandit.confidence.base import checked
 from linbandit.estimators.sample import is_plain
@@ -26,20 +27,18 @@ class Player:
     def __init__(
         self, agent: Agent, record: Recorders, setting: Setting, world: World, runs: range, seeds: list[int]
     ) -> None:
-        self.agent: Any = copy.deepcopy(agent)
+        self.agent = copy.deepcopy(agent)
         self.agent.start(setting.told, seeds, setting.horizon)
-        self.world, self.books, self.count, self.coverage = (
-            world,
-            Books(setting, world, runs),
-            len(runs),
-            setting.coverage,
-        )
+        self.world = world
+        self.books = Books(setting, world, runs)
+        self.count = len(runs)
+        self.coverage = setting.coverage
         self.record, self.records = record, {name: np.zeros_like(self.books.regret) for name in record}
         self.seconds, self.has_intervals = 0.0, agent.confidence_set is not None and agent.has_intervals
         self._marks = {int(mark) - 1: index for index, mark in enumerate(setting.rounds)}
         self._band = self._blank = Band(len(runs), world.arms.count)
         self._block = None
-        if self.agent.is_compiled() and world.pays_in_blocks:
+        if isinstance(self.agent, OFUL) and self.agent.is_compiled() and world.pays_in_blocks:
             self._block = Block(self.agent, self.books, self.coverage and self.has_intervals)
 
     def play(self, start: int, stop: int) -> None:

@@ -12,7 +12,7 @@ from linbandit_envs.foundation.errors import InputError
 
 
 class Joined:
-    """The first `runs` runs of one agent, as far as they have come. Pieces may overlap, since run i is the same in each.
+    """The first `runs` runs of one agent, as far as they have come. Pieces may overlap, and then agree.
 
     Without `curves`, only each curve's last value is kept.
     """

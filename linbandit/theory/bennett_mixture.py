@@ -18,8 +18,9 @@ def log_mixture(s: Floats, v: Floats, r: float) -> Floats:
     It is lowered by its own rounding error, so that no root is too small.
     """
     z = v + r
-    terms = r * math.log(r), -_log_upper_gamma(r, r), _log_upper_gamma(z + s, z), -(z + s) * np.log(z), v
-    return np.asarray(sum(terms) - 1e-15 * sum(map(abs, terms)))
+    parts = r * math.log(r), -_log_upper_gamma(r, r), _log_upper_gamma(z + s, z), -(z + s) * np.log(z), v
+    terms = np.array(np.broadcast_arrays(*parts))
+    return np.asarray(terms.sum(axis=0) - 1e-15 * np.abs(terms).sum(axis=0))
 
 
 def _log_upper_gamma(a: Floats | float, z: Floats | float) -> Floats:

@@ -43,14 +43,10 @@ class SolvedBets(Compiled):
 
 @inlined
 def look_up(solved: SolvedBets, D: float, variance: float) -> Bet:
-    width_code, variance_code = (
-        _code_above(D / solved.unit, WIDTH_BITS),
-        _code_above(variance / solved.unit**2, VARIANCE_BITS),
-    )
-    D, variance = (
-        solved.unit * _decode(width_code, WIDTH_BITS),
-        min(solved.declared, solved.unit**2 * _decode(variance_code, VARIANCE_BITS)),
-    )
+    width_code = _code_above(D / solved.unit, WIDTH_BITS)
+    variance_code = _code_above(variance / solved.unit**2, VARIANCE_BITS)
+    D = solved.unit * _decode(width_code, WIDTH_BITS)
+    variance = min(solved.declared, solved.unit**2 * _decode(variance_code, VARIANCE_BITS))
     entry = item(solved.entries, ((width_code + 613 * variance_code) & (ROOM - 1),))
     if entry.D != D or entry.variance != variance:
         entry.D, entry.variance = D, variance

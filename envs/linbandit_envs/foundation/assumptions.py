@@ -75,7 +75,18 @@ class Assumptions:
 
     @property
     def reward_limits(self) -> tuple[float, float]:
+        """The `reward_range`, or infinite ends without one."""
         return self.reward_range or (-math.inf, math.inf)
+
+    @property
+    def least_reward(self) -> float:
+        """The lower end of `reward_limits`."""
+        return self.reward_limits[0]
+
+    @property
+    def greatest_reward(self) -> float:
+        """The upper end of `reward_limits`."""
+        return self.reward_limits[1]
 
     @property
     def bound(self) -> float:
@@ -89,6 +100,7 @@ class Assumptions:
         return self.theta_norm * self.arm_norm
 
     def declares(self, name: str) -> bool:
+        """Whether the field with this `name` is known. A reward range counts as a `noise_bound`."""
         if name not in FIELDS:
             raise unknown("assumption", name, FIELDS)
         value = getattr(self, name)
@@ -101,8 +113,10 @@ class Assumptions:
                 raise unknown("assumption", name, FIELDS)
         if changes.get("dimension", self.dimension) != self.dimension:
             raise InputError(f"the dimension is {self.dimension} and cannot be told otherwise")
-        told = {"prefer_sub_gaussian": changes["sub_gaussian"] is not None} if "sub_gaussian" in changes else {}
-        return dataclasses.replace(self, **told | dict(changes))
+        told = dict(changes)
+        if "sub_gaussian" in told:
+            told.setdefault("prefer_sub_gaussian", told["sub_gaussian"] is not None)
+        return dataclasses.replace(self, **told)
 
     def implies(self, other: "Assumptions") -> bool:
         """Whether `other` is sure to hold wherever these assumptions do."""

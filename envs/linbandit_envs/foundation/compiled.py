@@ -20,6 +20,7 @@ from numba import types
 from numba.core import cgutils, errors
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.imputils import lower_getattr_generic
+from numba.core.typeconv.castgraph import Conversion
 from numba.core.typing import templates
 from numba.extending import NativeValue, models, register_model, unbox
 from numba.np.arrayobj import populate_array
@@ -138,7 +139,7 @@ class Layout(types.Type):
 
     def can_convert_to(self, context: Any, other: Any) -> Any:
         fits = isinstance(other, Layout) and issubclass(self.owner, other.owner)
-        return numba.core.typeconv.Conversion.safe if fits else None
+        return Conversion.safe if fits else None
 
 
 def _kind(annotation: Any) -> Any:
@@ -193,7 +194,8 @@ def _extras(instance: Compiled) -> tuple[tuple[str, Any], ...]:
     """The numbers and float arrays of a user's object, which need no annotations."""
     if is_ours(type(instance).__module__):
         return ()
-    extras, known = [], Layout(type(instance)).slots
+    extras: list[tuple[str, Any]] = []
+    known = Layout(type(instance)).slots
     for name in dir(instance):
         value = inspect.getattr_static(instance, name)
         if name in known or name.startswith("__"):
@@ -327,7 +329,7 @@ def _call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 class _Attributes(templates.AttributeTemplate):
     key = Layout
 
-    def generic_resolve(self, layout: Layout, name: str) -> Any:
+    def generic_resolve(self, layout: Layout, name: str) -> Any:  # type: ignore[override]
         kind = layout.slots[name].kind if name in layout.slots else None
         return _BoundMethod(layout, name) if isinstance(kind, templates.Signature) else kind
 

@@ -19,7 +19,7 @@ class SourceCache(FunctionCache):
     _cache_file: Any
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
+        super().__init__(function)  # type: ignore[no-untyped-call]
         self._package = function.__module__.partition(".")[0]
         self._cache_file._source_stamp = source_stamp(self._package)
 
@@ -27,7 +27,7 @@ class SourceCache(FunctionCache):
         # Modules load on first use, so after an edit this process may hold a mixture of old and new code.
         if not edited_since_loading(self._package):
             with contextlib.suppress(OSError):  # a full disk only costs the next process some time
-                super().save_overload(sig, data)
+                super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
 
 def dispatcher(function: Callable[..., Any], **options: bool) -> Any:
@@ -46,4 +46,4 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A plain function that compiled code may call too."""
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)

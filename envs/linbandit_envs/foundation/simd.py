@@ -101,9 +101,9 @@ for _function, _name in ((operator.and_, "and_"), (operator.or_, "or_")):
     lower_builtin(_function, Mask, Mask)(_lanewise(getattr(ir.IRBuilder, _name)))
 _binary(min, VECTOR, _choice("<"))
 _binary(max, VECTOR, _choice(">"))
-for _function, _name in ((abs, "fabs"), (math.sqrt, "sqrt")):
-    type_callable(_function)(lambda context: lambda a: VECTOR if a == VECTOR else None)
-    lower_builtin(_function, Vector)(_lanewise(_builtin(_name)))
+for _unary, _name in ((abs, "fabs"), (math.sqrt, "sqrt")):
+    type_callable(_unary)(lambda context: lambda a: VECTOR if a == VECTOR else None)
+    lower_builtin(_unary, Vector)(_lanewise(_builtin(_name)))
 
 
 def _operation(typer: Callable[..., Any]) -> Any:

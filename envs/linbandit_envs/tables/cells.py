@@ -13,8 +13,8 @@ from linbandit_envs.foundation.errors import InputError
 _CURRENCY = r"[$¢-¥₠-₿]"
 # A cell that starts like this was meant as a number, even if a currency comes first, or a unit or a typo follows.
 NUMBER_LIKE = re.compile(
-    rf"[-+−(<>≤≥~'\s]*(?:[A-Z]{{0,3}}{_CURRENCY}|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|CAD|AUD|Rs\.?|Rp|kr\.?|zł)\s?)?[-−\s]*[.,]?\d"
-    r"|\s*[^\W\d]{1,3}\.?\s-?[\d.,]*\d[.,]\d\d\s*$"
+    rf"[-+−(<>≤≥~'\s]*(?:[A-Z]{{0,3}}{_CURRENCY}|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|BRL|CAD|AUD|Rs\.?|Rp|kr\.?|zł)\s?)?"
+    r"[-−\s]*[.,]?\d|\s*[^\W\d]{1,3}\.?\s-?[\d.,]*\d[.,]\d\d\s*$"
 )
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez"
 DATE_LIKE = re.compile(
@@ -63,7 +63,7 @@ def _number_pattern(mark: str) -> re.Pattern[str]:
 
 
 def decimal_mark(cells: Iterable[tuple[int, str, str]], delimiter: str) -> str:
-    """The mark that most of the unambiguous (row, column, cell) use. Cells that disagree are then refused as mistyped."""
+    """The mark that most of the unambiguous (row, column, cell) use. The others are then refused as mistyped."""
     votes = {".": 0, ",": 0}
     doubtful = None
     for row, column, cell in cells:

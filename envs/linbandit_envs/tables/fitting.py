@@ -20,10 +20,10 @@ def standardised(features: Floats, kept: Any = slice(None)) -> Floats:
 
 
 def least_squares(rows: Floats, targets: Any) -> Floats:
-    """(features, columns of `targets`), by a QR decomposition taken chunk by chunk, which spares a copy of the table."""
+    """(features, columns of `targets`), by a QR decomposition taken in chunks, which spares a copy of the table."""
     d = rows.shape[1]
     step, triangle = max(4 * d, FIT_CHUNK // d), np.empty((0, d + targets.shape[1]))
     for start in range(0, len(rows), step):
         chunk = np.column_stack([rows[start : start + step], targets[start : start + step]])
-        triangle = np.linalg.qr(np.vstack([triangle, chunk]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, chunk]), mode="r"))
     return np.asarray(np.linalg.lstsq(triangle[:, :d], triangle[:, d:], rcond=1e-10)[0], np.float64)

@@ -24,7 +24,7 @@ Names = Sequence[str] | str
 class Regression:
     names: list[str]  # of the features; a text column gives "name=value" for each value but its baseline
     features: Floats
-    target: Floats  # with `classes`, each row's place among them
+    target: Any  # (rows,); with `classes`, each row's place among them
     rows: Ints  # each sample's row, as a spreadsheet numbers them or, in a DataFrame, counted from 0
     target_name: str
     baselines: dict[str, str]  # of each text column: its first value in sorted order

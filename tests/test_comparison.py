@@ -35,7 +35,7 @@ def test_blocks_and_the_stepwise_loop_give_the_same_numbers(env, keywords, monke
     assert all(lb.agent(name).is_compiled() for name in names)
     in_blocks = lb.compare(env, names, **options)
     assert_same_runs(in_blocks, lb.compare(env, names[:8], record={"one": lambda agent: 1}, **options))
-    monkeypatch.setattr(lb.OFUL, "is_compiled", lambda agent: False)
+    monkeypatch.setattr(lb.OFUL, "fits_blocks", lambda agent: False)
     assert_same_runs(in_blocks, lb.compare(env, names, **options))
 
 

@@ -11,7 +11,7 @@ from linbandit_envs.foundation.compiled import method
 from linbandit_envs.foundation.errors import InputError, float_array
 from linbandit_envs.foundation.simd import item, store
 from linbandit_envs.noise import NoiseLaw, TwoPoint
-from linbandit_envs.world import World, check_actions
+from linbandit_envs.world import World
 
 # Block sizes never depend on the number of runs, so neither do a run's draws.
 NOISE_BLOCK = 1000
@@ -106,9 +106,9 @@ class Batch(World):
 
     def step(self, actions: Any) -> tuple[Floats, dict[str, Floats]]:
         """Play the round that was last observed, and return its rewards and its `info`."""
-        actions = check_actions(actions, self.runs, self.arms.count)
+        actions, info = self.checked(actions), {"regret": np.empty(self.runs)}
         self.pull(self.round, actions)
-        info = {"regret": self.best[:, self.arms.slot[0]] - self.offered_means()[np.arange(self.runs), actions]}
+        self.write_regrets(actions, info["regret"])
         if self.reveals:
             info["variance"] = self.variances.copy()
         self.advance(1)

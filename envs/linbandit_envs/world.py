@@ -24,11 +24,11 @@ class World(Compiled):
     rewards: Floats1  # (runs,): of the last pull
     variances: Floats1  # (runs,): of the last pull, and infinite unless `reveals`
     reveals: bool
-    round: int  # rounds before the current one
+    round = 0  # rounds before the current one
     pays_in_blocks = False  # whether `pay` gives the rewards, so that Python need not `pull`
 
     def __init__(self, runs: int, arms: int, dimension: int, fixed: bool, sets: int = 1) -> None:
-        self.runs, self.round, self.reveals = runs, 0, False
+        self.runs, self.reveals = runs, False
         self.arms = Arms(runs, arms, dimension, fixed, sets)
         self.means = aligned(runs, sets, self.arms.columns.shape[3])
         self.best, self.longest = np.zeros((2, runs, sets))
@@ -60,6 +60,29 @@ class World(Compiled):
         for run in range(first, end):
             store(self.arms.slot, (run,), slot)
 
+    def checked(self, actions: Any) -> Ints:
+        """One arm's index for each run, as compiled code reads them."""
+        array = np.asarray(actions)
+        if array.shape != (self.runs,) or array.dtype.kind not in "iu":
+            raise InputError(f"an action must be one integer for each of {self.runs} run(s), got {actions!r}")
+        array = array.astype(np.int64)
+        if (run := self._first_out_of_range(array)) >= 0:
+            raise InputError(f"action {array[run]} is out of range: there are {self.arms.count} arms")
+        return array
+
+    @entry
+    def _first_out_of_range(self, actions: Ints1) -> int:
+        for run in range(len(actions)):
+            if not 0 <= actions[run] < self.arms.count:
+                return run
+        return -1
+
+    @entry
+    def write_regrets(self, actions: Ints1, regrets: Floats1) -> None:
+        for run in range(len(actions)):
+            slot = self.arms.slot[run]
+            regrets[run] = self.best[run, slot] - self.means[run, slot, actions[run]]
+
     def offered_means(self) -> Floats:
         """(runs, arms) true means of the arms on offer."""
         return self.means[:, self.arms.slot[0], : self.arms.count]
@@ -82,13 +105,3 @@ class World(Compiled):
                     length = max(length, where(square >= 0.0, square, math.inf))
                 store(self.best, (run, slot), greatest(top))
                 store(self.longest, (run, slot), greatest(length))
-
-
-def check_actions(actions: Any, runs: int, arms: int) -> Ints:
-    array = np.asarray(actions)
-    if array.shape != (runs,) or array.dtype.kind not in "iu":
-        raise InputError(f"an action must be one integer for each of {runs} run(s), got {actions!r}")
-    array = array.astype(np.int64)
-    if array.view(np.uint64).max() >= arms:  # negative ones wrap to huge
-        raise InputError(f"action {array[(array < 0) | (array >= arms)][0]} is out of range: there are {arms} arms")
-    return array

@@ -84,5 +84,5 @@ class Agent(SingleRun):
         return None
 
     def is_compiled(self) -> bool:
-        """Whether the runner may play its rounds in compiled blocks."""
+        """Whether its rounds run wholly in compiled code."""
         return False

@@ -42,8 +42,12 @@ class OFUL(Agent):
         return None if self._source is None else self._source.centre[:, : self._source.count]
 
     def is_compiled(self) -> bool:
+        return self.fits_blocks() and bool(self.confidence_set.is_compiled())
+
+    def fits_blocks(self) -> bool:
+        """Whether the runner may play its rounds in compiled blocks."""
         chosen, replaced = self.confidence_set, ("offer", "choose", "reveal", "learn", "estimates")
-        return isinstance(chosen, CompiledSet) and chosen.is_compiled() and not overrides(self, *replaced)
+        return isinstance(chosen, CompiledSet) and chosen.fits_blocks() and not overrides(self, *replaced)
 
     def attach(self, arms: Arms) -> Optimist:
         """Get ready for compiled blocks on these `arms`, and return the policy that will pick in them."""

@@ -7,8 +7,9 @@ import numpy as np
 from linbandit.confidence.base import checked
 from linbandit.estimators.data_check import DataCheck, reward_limits
 from linbandit_envs.foundation.arrays import Floats, read_only
-from linbandit_envs.foundation.assumptions import Assumptions
+from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
 from linbandit_envs.foundation.errors import InputError, float_array, integer
+from linbandit_envs.foundation.kernels import kernel
 
 _FIRST = np.zeros(1, np.int64)
 
@@ -42,8 +43,10 @@ class SingleRun:
         if self._check is None:
             raise InputError("call reset(assumptions) before act")
         dimension = self.assumptions.dimension
-        if not (self._fixed and _is_plain(arms, 2, dimension) and arms.tobytes() == self._contents):
+        if not _is_plain(arms, 2, dimension):
             self._offer_rows(float_array("arms", arms, (None, dimension)))
+        elif not (self._fixed and arms.tobytes() == self._contents):
+            self._offer_rows(arms)
         self._chosen, self._last_arms = self.choose(), self._rows
         action, size = int(self._chosen[0]), 8 * dimension
         self._chosen_contents = self._contents[action * size : (action + 1) * size]
@@ -117,11 +120,25 @@ class SingleRun:
             return
         if not len(rows):
             raise InputError("there must be at least one arm")
-        self.assumptions.check_arms(rows)
-        own = read_only(rows.copy())
+        own = rows.copy()
+        if not _all_within(own, self.assumptions.arm_norm * (1 + ROUNDING / 2)):
+            self.assumptions.check_arms(float_array("arms", own))
+        own = read_only(own)
         self.offer(own[None], repeated)
         self._rows, self._contents, self._chosen_contents, self._fixed = own, contents, None, repeated
 
 
 def _is_plain(value: Any, axes: int, dimension: int) -> bool:
     return type(value) is np.ndarray and value.ndim == axes and value.shape[-1] == dimension and value.dtype == "f8"
+
+
+@kernel
+def _all_within(rows: Floats, length: float) -> bool:
+    """A quick pass for rows that are plainly fine. NaN fails it."""
+    within = True
+    for k in range(rows.shape[0]):
+        square = 0.0
+        for j in range(rows.shape[1]):
+            square += rows[k, j] ** 2
+        within &= square <= length * length
+    return within

@@ -18,7 +18,7 @@ from linbandit.runner.job import opened, stretches
 from linbandit.runner.setting import Setting
 from linbandit_envs.foundation.arrays import Ints
 from linbandit_envs.foundation.errors import InputError
-from linbandit_envs.world import World, check_actions
+from linbandit_envs.world import World
 
 Policy = str | Agent  # "oful", "random", "adversary", or an agent that chooses for itself
 
@@ -84,7 +84,7 @@ class _Trial:
 
     def _choose(self, band: Band) -> Ints:
         if self.learners:
-            return check_actions(self.learners[0].choose(), self.runs, band.count)
+            return self.books.world.checked(self.learners[0].choose())
         if self.policy == "adversary":
             return self.gauge.worst.copy()
         if band is not self.band:

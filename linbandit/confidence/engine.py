@@ -58,9 +58,13 @@ class CompiledSet(ConfidenceSet, Compiled):
     def _refresh(self, band: ArmsBand, whole: bool) -> None:
         (band.complete if whole else band.refresh)(0, self.runs)
 
+    def fits_blocks(self) -> bool:
+        """The one rule: a set plays in compiled blocks unless the user has replaced a method that they would bypass."""
+        return (self.plain_formulas or self.formulas_are_compiled()) and not overrides(self, *_REPLACED_BY_BLOCKS)
+
     def is_compiled(self) -> bool:
-        """The one rule: a set plays in compiled blocks unless a round would call some plain Python of the user's."""
-        return self.formulas_are_compiled() and not overrides(self, *_REPLACED_BY_BLOCKS)
+        """Whether those blocks never return to Python for a formula."""
+        return self.fits_blocks() and self.formulas_are_compiled()
 
     def keeps_its_band(self) -> bool:
         """Whether its intervals are those of its own band, and not a subclass's."""

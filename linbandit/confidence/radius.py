@@ -81,6 +81,8 @@ class RadiusProvider(RidgeSet):
 
     plain_formulas = True
 
+    _in_python: bool
+
     @compiled
     def radius(self, ridge: RidgeLike) -> Number:
         """A number or a (runs,) array, from the `Ridge` called `ridge`, `self.assumptions` and `self.delta`."""
@@ -93,7 +95,7 @@ class RadiusProvider(RidgeSet):
     @method
     def _size(self, first: int, end: int) -> None:
         state = self.state
-        for run in range(first, end):
+        for run in range(first, first if self._in_python else end):
             at = (run,)
             totals = OneRun(state.lam, item(state.counts, at), item(state.log_dets, at), item(state.residual_sums, at))
             radius = self.radius(totals)  # type: ignore[arg-type]

@@ -12,7 +12,7 @@ from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
 from linbandit_envs.foundation.errors import AssumptionError, InputError, RowError, float_array
 
 U = math.log(3 / FALSE_ALARM)  # one share each for ΣW², the largest |W|, and the fit's error
-LONGEST_WAIT = 2048  # rows that arrive one by one are checked together, at first often, and at least this often
+LONGEST_WAIT = 4096  # rows that arrive one by one are checked together, at first often, and at least this often
 CHUNK = 2**18  # entries
 
 

@@ -32,11 +32,20 @@ class Block(Compiled):
         assert isinstance(self.policy.source, ArmsBand)
         self.source, self.checks_escapes = self.policy.source, checks_escapes
         self.group = WIDTH * (2 if books.world.arms.columns[0, 0].size <= SMALL_ARMS else 1)
+        self._resize = None if agent.is_compiled() else agent.confidence_set._resize  # a radius in plain Python
         self.played, self.marked = np.zeros((2, agent.runs), np.int64)
 
     def play(self, start: int, stop: int) -> None:
         """Play the rounds start ≤ t < stop, which the world has ready."""
         self.played[:], self.marked[:] = start, np.searchsorted(self.books.marks[:-1], start, "right")
+        if self._resize is None:
+            self._play_until(stop)
+        else:
+            for t in range(start, stop):
+                self._resize()
+                self._play_until(t + 1)
+
+    def _play_until(self, stop: int) -> None:
         while (outcome := self._play(stop)) == NEEDS_DRAWS:
             self.policy.refill()
         if outcome != NO_RUN:

@@ -11,7 +11,7 @@ from linbandit.runner.setting import Setting
 from linbandit.theory.plausibility import size_limit
 from linbandit.theory.proxies import clipped_variance, least_variance
 from linbandit_envs.foundation.arrays import Floats, Floats2, Ints1, record
-from linbandit_envs.foundation.compiled import Compiled, entry, method
+from linbandit_envs.foundation.compiled import Compiled, method
 from linbandit_envs.foundation.errors import AssumptionError
 from linbandit_envs.foundation.simd import WIDTH, bits, fma, item, load, splat
 from linbandit_envs.world import World
@@ -96,13 +96,6 @@ class Books(Compiled):
             self.regret[run, mark], self.reward[run, mark] = self.accounts[run].regret, self.accounts[run].reward
             self.simple_regret[run, mark] = world.best[run, slot] - world.means[run, slot, favourite]
             self.width[run, mark] = band.radius[run] * band.spread[run, actions[run]]
-
-    @entry
-    def in_range(self, actions: Ints1) -> bool:
-        valid = True
-        for run in range(len(actions)):
-            valid &= 0 <= actions[run] < self.world.arms.count
-        return valid
 
     def noise_sums(self) -> Floats:
         return np.column_stack([self.accounts[name] for name in SUMS])

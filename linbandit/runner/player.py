@@ -10,17 +10,15 @@ from linbandit.agents.base import Agent
 from linbandit.agents.oful import OFUL
 from linbandit.confidence.bands import Band
 from linbandit.confidence.base import checked
-from linbandit.estimators.sample import is_plain
 from linbandit.runner.block import Block
 from linbandit.runner.books import CURVES, NO_RUN, Books
 from linbandit.runner.setting import Recorders, Setting
 from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.errors import InputError
-from linbandit_envs.world import World, check_actions
+from linbandit_envs.world import World
 
 Piece = dict[str, Any]  # arrays whose first axis is the runs
 RECORD_PREFIX = "record:"
-_INT = np.dtype(np.int64)
 
 
 class Player:
@@ -38,7 +36,7 @@ class Player:
         self._marks = {int(mark) - 1: index for index, mark in enumerate(setting.rounds)}
         self._band = self._blank = Band(len(runs), world.arms.count)
         self._block = None
-        if isinstance(self.agent, OFUL) and self.agent.is_compiled() and world.pays_in_blocks:
+        if isinstance(self.agent, OFUL) and self.agent.fits_blocks() and world.pays_in_blocks:
             self._block = Block(self.agent, self.books, self.coverage and self.has_intervals)
 
     def play(self, start: int, stop: int) -> None:
@@ -69,9 +67,7 @@ class Player:
         agent, world, books = self.agent, self.world, self.books
         if t == 0 or not world.arms.fixed:
             self._offer(t)
-        actions = agent.choose()
-        if not (is_plain(actions, _INT, (self.count,)) and books.in_range(actions)):
-            actions = check_actions(actions, self.count, world.arms.count)
+        actions = world.checked(agent.choose())
         mark = self._marks.get(t)
         band = agent.band or self._read_band(self.coverage or mark is not None)
         if self.coverage and self.has_intervals:

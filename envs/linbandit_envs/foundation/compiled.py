@@ -95,7 +95,7 @@ class Compiled:
     def __setattr__(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
         table = self.__dict__.get("_table")
-        if table is not None and name in table.layout.slots:
+        if table is not None and name in table.slots:
             table.write(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -211,7 +211,7 @@ class _Table:
     def __init__(self, instance: Compiled) -> None:
         in_python = instance.plain_formulas and not instance.formulas_are_compiled()
         self.layout = Layout(type(instance), () if in_python else _extras(instance))
-        slots = self.layout.slots
+        slots = self.slots = self.layout.slots
         self.words = np.zeros(sum(1 + getattr(slot.kind, "ndim", 0) for slot in slots.values()), np.int64)
         self._floats = self.words.view(np.float64)
         self._alive: dict[str, Any] = {}  # whatever the table points to
@@ -237,7 +237,7 @@ class _Table:
             raise InputError(f"numba cannot compile {member.__qualname__}: {reason}") from error
 
     def write(self, name: str, value: Any) -> None:
-        offset, kind, convert = self.layout.slots[name]
+        offset, kind, convert = self.slots[name]
         value = self._alive[name] = convert(value) if convert else value
         if isinstance(kind, Layout):
             self.words[offset] = value._address

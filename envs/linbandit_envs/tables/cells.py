@@ -19,7 +19,8 @@ NUMBER_LIKE = re.compile(
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mär|mai|okt|dez"
 DATE_LIKE = re.compile(
     rf"\s*(?:\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}(?:[ T].*)?|\d{{4}}[-/]\d\d?|\d\d?:\d\d.*|q[1-4][- ]\d{{4}}"
-    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ])?(?:{_MONTH})[a-z]*\.?[- ,]+\d.*|\d\d?[- ](?:{_MONTH})[a-z]*)\s*",
+    rf"|(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th|\.)?[- ])?(?:{_MONTH})[a-z]*\.?[- ,]+\d.*"
+    rf"|\d\d?[- ](?:{_MONTH})[a-z]*)\s*",
     re.IGNORECASE,
 )
 MISSING = re.compile(r"#?n[/.]?a\.?|<na>|nan|nat|null|\\n|[-–—?.]+|#[a-z/0]+[!?]|\(blank\)", re.IGNORECASE)

@@ -1,5 +1,6 @@
 """A file or a DataFrame, as a header and chunks of columns. Only one chunk's cells are in memory at a time."""
 
+import contextlib
 import csv
 import dataclasses
 import itertools
@@ -128,10 +129,8 @@ def _find_header(options: dict[str, Records], target: str) -> tuple[str, int]:
     names: set[str] = set()
     for option, records in options.items():
         head: list[list[str]] = []
-        try:
+        with contextlib.suppress(csv.Error):  # with the wrong delimiter, a long line is one huge cell
             head.extend(itertools.islice(records(), HEADER_WITHIN))
-        except csv.Error:  # with the wrong delimiter, a long line is one huge cell
-            pass
         rank = max(_headers(head, target), default=None)
         if rank is not None and (best is None or rank > best[0]):
             best = rank, option, head

@@ -292,3 +292,11 @@ def test_contrasts_and_a_column_of_variances(cli):
         and null.endswith("never")
     )
     assert "did you mean 'group=c'" in cli(*command, "--contrast", "grup=c")[2]
+
+
+@pytest.mark.parametrize("slip", ["drug.", "ｄｒｕｇ", "**drug**", "<b>drug</b>", "drug\0", "\x1b[1mdrug\x1b[0m"])
+def test_a_category_that_is_nearly_another_is_refused_unless_listed(slip):
+    frame = pd.DataFrame({"group": ["drug", "A+", "A-", "A"] * 5 + [slip], "y": np.sin(np.arange(21))})
+    with pytest.raises(lb.InputError, match=r"row 20.*is nearly 'drug'"):
+        read_regression(frame, "y")
+    assert len(read_regression(frame, "y", categorical=["group"]).names) == 4

@@ -25,6 +25,7 @@ DATE_LIKE = re.compile(
 )
 MISSING = re.compile(r"#?n[/.]?a\.?|<na>|nan|nat|null|\\n|[-–—?.]+|#[a-z/0]+[!?]|\(blank\)", re.IGNORECASE)
 _AMBIGUOUS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may have a decimal mark or a thousands mark
+_STRAY = re.compile(r"</?[a-z]+ ?/?>|\x1b\[[\d;]*m|[\0-\x1f\u200b\ufeff]")
 _TRUTH = {"true": "1", "false": "0"}
 _SPACES = " \u00a0\u202f'’"
 
@@ -32,6 +33,11 @@ _SPACES = " \u00a0\u202f'’"
 def tidy(text: str) -> str:
     """One spelling for texts that look the same."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def bare(text: str) -> str:
+    """A category without the case, markup and stray marks that are more likely a slip than a meaning."""
+    return _STRAY.sub("", unicodedata.normalize("NFKC", text)).strip(" .,;:*_").casefold()
 
 
 def name_key(name: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from linbandit_envs.foundation.arms import MAX_DIMENSION
 from linbandit_envs.foundation.arrays import Floats, Ints
 from linbandit_envs.foundation.errors import InputError
-from linbandit_envs.tables.cells import DATE_LIKE, MISSING, NUMBER_LIKE, cell_error, numbers, tidy
+from linbandit_envs.tables.cells import DATE_LIKE, MISSING, NUMBER_LIKE, bare, cell_error, numbers, tidy
 
 LIST_FEATURES = "delete it, or list the features to use"
 
@@ -61,6 +61,7 @@ class Categories(Column):
         self.first_rows: list[int] = []  # by code
         self._codes: dict[Any, int] = {}  # by cell
         self._by_key: dict[str, int] = {}
+        self._by_bare: dict[str, str] = {}
 
     @property
     def width(self) -> int:
@@ -97,6 +98,9 @@ class Categories(Column):
             self.first_rows.append(row)
         if self.spellings[code] != text:
             raise cell_error(row, self.name, cell, f"differs only in case from {self.spellings[code]!r}")
+        if (twin := self._by_bare.setdefault(bare(text), text)) != text and not self.listed:
+            problem = f"is nearly {twin!r}; if they are different categories, list the column as categorical"
+            raise cell_error(row, self.name, cell, problem)
         if code >= MAX_DIMENSION:
             raise InputError(
                 f"column {self.name!r} has over {MAX_DIMENSION:,} different values, like an id: {LIST_FEATURES}"

@@ -1,105 +1,148 @@
-"""Remake the tables of docs/results.md and the README's figure. Finished work is kept under results/."""
+"""Remake the measured tables and figures of the README and docs/results.md. Finished runs are kept under results/."""
 
-import re
+import argparse
+import functools
 from collections.abc import Sequence
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from pages import ROOT, fill, markdown
 
 import linbandit as lb
-from linbandit.analysis.estimates import ratio_estimate
-from linbandit.analysis.results import footnote_marks
-from linbandit.analysis.text import interval, number
+from linbandit.analysis.estimates import sign_test
+from linbandit.analysis.sweep_table import marks_by
+from linbandit.analysis.text import number
+from linbandit.confidence.names import SETS
+from linbandit.confidence.printed_theorem import PrintedTheorem
+from linbandit.defaults import DELTA, SUITE_PROBLEMS, SUITE_RUNS, SUITE_TRACKS
+from linbandit.experiment.suite import run_suite
 from linbandit.experiment.sweep_file import read_sweep
-from linbandit.experiment.sweeps import own_folder, run_sweep
+from linbandit.experiment.sweeps import run_sweep
 from linbandit.plots.curves import regret_figure
+from linbandit.plots.suite import suite_figure
 from linbandit.runner.parallel import Workers
 
-ROOT = Path(__file__).parent.parent
+PAGE, STORE = "docs/results.md", ROOT / "results"
 PAIRS = [
     ("bernstein", "abbasi-yadkori"),
     ("bernstein", "abbasi-yadkori-sharp"),
-    ("directional-bernstein", "abbasi-yadkori-sharp"),
-    ("directional-bernstein", "martingale-mixture-sharp"),
-    ("adaptive-bernstein", "losan"),
-    ("adaptive-bernstein", "lofav"),
-    ("weighted-bernstein", "losan-sharp"),
+    ("weighted-bernstein", "likelihood-ratio-sharp"),
+    ("weighted-bernstein", "losan-sharp:stake=0.5"),
+    ("empirical-bernstein", "likelihood-ratio"),
 ]
+COUNTS = [100, 1000, 10_000]
+# Mean widths of the hedged sequence of the confseq package at those counts, with δ = 0.05.
+HEDGED = {"Beta(10, 30)": [0.0787, 0.0142, 0.0050], "Bernoulli(0.01)": [0.0727, 0.0186, 0.0075]}
 
 
-def run(name: str) -> pd.DataFrame:
-    file, root = ROOT / "sweeps" / f"{name}.toml", ROOT / "results"
-    cells = read_sweep(file)
-    return run_sweep(cells, own_folder(file, cells, root), Workers(-1, progress=True), lender=root)
+@functools.cache
+def swept(name: str) -> pd.DataFrame:
+    return run_sweep(read_sweep(ROOT / "sweeps" / f"{name}.toml"), Workers(-1, progress=True), None, STORE / name)[0]
 
 
-def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def regret_table(table: pd.DataFrame, columns: Sequence[str], key: str = "environment") -> str:
+    cells = table.groupby([key, "agent"]).agg(mean=("regret", "mean"), escapes=("escaped", "sum"))
+    least = table[table["guarantee"]].groupby([key, "agent"])["regret"].mean().groupby(key).min()
+    marks = marks_by(table, "agent")
 
-
-def regret_table(table: pd.DataFrame, environments: Sequence[str]) -> str:
-    means = table.groupby(["environment", "agent"])["regret"].mean()
-    least = table[table["guarantee"]].groupby(["environment", "agent"])["regret"].mean().groupby("environment").min()
-    escapes = table.groupby(["environment", "agent"])["escaped"].sum()
-
-    def cell(environment: str, agent: str, sure: bool) -> str:
-        if (environment, agent) not in means:
+    def cell(column: str, agent: str) -> str:
+        if (column, agent) not in cells.index:
             return "-"
-        mean, count = means[environment, agent], escapes[environment, agent]
-        text = f"**{number(mean)}**" if sure and mean == least[environment] else number(mean)
-        return text + f" ({count})" * bool(count)
+        mean, escapes = cells.loc[(column, agent)]
+        text = f"**{number(mean)}**" if "†" not in marks[agent] and mean == least[column] else number(mean)
+        return text + f" ({escapes:.0f})" * bool(escapes)
 
+    agents = table["agent"].unique()
+    rows = ([f"`{agent}` {marks[agent]}".strip(), *(cell(column, agent) for column in columns)] for agent in agents)
+    return markdown(["agent", *columns], *rows)
+
+
+def default() -> None:
+    results = lb.compare(jobs=-1, progress=True)
+    regret_figure(results).savefig(ROOT / "docs/figures/regret.png", dpi=130)
+    fill("README.md", "default", results.to_markdown(["mean", "median", "escapes"]))
+
+
+def suite() -> None:
+    agents = ["weighted-bernstein", "directional-bernstein", "bernstein"]
+    sizes = SUITE_PROBLEMS, SUITE_RUNS, 0, DELTA, SUITE_TRACKS
+    report = run_suite(agents, Workers(-1, progress=True), None, STORE, *sizes, None)[0]
+    suite_figure(report).savefig(ROOT / "docs/figures/suite.png", dpi=130)
+    fill(PAGE, "suite", report.to_markdown())
+    summary = report.summary()
     rows = []
-    for agent, runs in table.groupby("agent", sort=False):
-        sure = runs["guarantee"].all()
-        name = f"`{agent}` {footnote_marks(sure, ' '.join(runs['assumes']))}".strip()
-        rows.append([name, *(cell(environment, agent, sure) for environment in environments)])
-    return markdown(["set", *environments], rows)
+    for track, told in (("variance", "the variance and the bound"), ("bound", "the bound alone")):
+        row = summary.loc[(track, "weighted-bernstein")]
+        rows.append([told, number(row["geometric_mean"]), number(row["worst"]), f"{row['lost']:.0%}"])
+    fill("README.md", "suite", markdown(["all sets are told", "geometric mean", "worst", "problems lost"], *rows))
 
 
-def ratio_table(table: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> str:
+def environments() -> None:
+    table = swept("results")
+    names = list(table["environment"].unique())
+    fill(PAGE, "regret", "\n\n".join(regret_table(table, part) for part in (names[:7], names[7:])))
     rows = []
     for environment, runs in table.groupby("environment", sort=False):
         finals = {agent: regret.to_numpy() for agent, regret in runs.groupby("agent")["regret"]}
-        cells = [interval(*ratio_estimate(finals[a], finals[b])) if a in finals else "-" for a, b in pairs]
-        rows.append([environment, *cells])
-    return markdown(["environment", *(f"`{a}` / `{b}`" for a, b in pairs)], rows)
+        ratios = [number(finals[a].mean() / finals[b].mean()) for a, b in PAIRS]
+        tests = [sign_test(finals[a], finals[b]) for a, b in PAIRS]
+        rows.append([environment, *(f"{r} ({t.wins}:{t.losses})" for r, t in zip(ratios, tests, strict=True))])
+    fill(PAGE, "ratios", markdown(["environment", *(f"`{a}` / `{b}`" for a, b in PAIRS)], *rows))
 
 
-def ridge_table(grid: pd.DataFrame, table: pd.DataFrame) -> str:
-    defaults, names = table.groupby(["environment", "agent"])["regret"].mean(), ("zhou", "zhao", "faury")
+def ridges() -> None:
+    defaults, names = swept("results").groupby(["environment", "agent"])["regret"].mean(), ("zhou", "zhao", "faury")
     rows = []
-    for environment, runs in grid.groupby("environment", sort=False):
+    for environment, runs in swept("ridges").groupby("environment", sort=False):
         means, row = runs.groupby("agent")["regret"].mean(), [environment]
         for name in names:
-            best = means.filter(like=name).idxmin()
-            row.append(f"{number(defaults[environment, name])} → {number(means[best])} (λ={best.partition('=')[2]})")
-        rows.append([*row, number(defaults[environment, "weighted-bernstein"])])
-    return markdown(["environment", *(f"`{name}`" for name in (*names, "weighted-bernstein"))], rows)
+            best, usual = means.filter(like=name).idxmin(), defaults[environment, name]
+            better = f" → {number(means[best])} (λ={best.partition('=')[2]})"
+            row.append(number(usual) + better * bool(means[best] < usual))
+        rows.append(row)
+    fill(PAGE, "ridges", markdown(["environment", *(f"`{name}`" for name in names)], *rows))
 
 
-def fill(page: Path, blocks: dict[str, str]) -> None:
-    text = page.read_text("utf-8")
-    for name, block in blocks.items():
-        before, _, after = re.split(f"(?s)(<!-- {name} -->.*?<!-- end -->)", text)
-        text = f"{before}<!-- {name} -->\n{block}\n<!-- end -->{after}"
-    page.write_text(text, "utf-8")
+def other_settings() -> None:
+    for name, key in (("jun_kim", "environment"), ("changing_noise", "noise")):
+        fill(PAGE, name.replace("_", " "), regret_table(swept(name), list(swept(name)[key].unique()), key))
 
 
-def main() -> None:
-    default = lb.compare(jobs=-1, progress=True)
-    regret_figure(default).savefig(ROOT / "docs/figures/regret.png", dpi=130)
-    fill(ROOT / "README.md", {"default": f"```text\n{default}\n```"})
-    table, jun_kim = run("results"), run("jun_kim")
-    environments = list(table["environment"].unique())
-    blocks = {
-        "regret": "\n\n".join(regret_table(table, part) for part in (environments[:6], environments[6:])),
-        "ratios": "\n\n".join(ratio_table(table, part) for part in (PAIRS[:4], PAIRS[4:])),
-        "ridges": ridge_table(run("ridges"), table),
-        "jun and kim": regret_table(jun_kim, list(jun_kim["environment"].unique())),
-    }
-    fill(ROOT / "docs/results.md", blocks)
+def one_mean() -> None:
+    rng, known = np.random.default_rng(0), lb.Assumptions(1, 1.0, 1.0, reward_range=(0, 1))
+    shape, ones = (400, COUNTS[-1]), np.ones((COUNTS[-1], 1))
+    rows = []
+    for (law, best), samples in zip(HEDGED.items(), (rng.beta(10, 30, shape), rng.random(shape) < 0.01), strict=True):
+        ends = [lb.intervals("empirical-bernstein", ones, rewards, known, sequence=COUNTS) for rewards in samples]
+        widths = np.diff(ends, axis=1).mean(axis=0).ravel()
+        rows.append(
+            [law, *(f"{own:.3g} / {other} = {own / other:.2f}" for own, other in zip(widths, best, strict=True))]
+        )
+    fill(PAGE, "one mean", markdown(["law", *(f"{count:,} samples" for count in COUNTS)], *rows))
 
+
+def audit() -> None:
+    rows = []
+    guaranteed = [name for name in SETS if lb.confidence_set(name).guarantee]
+    for name in [*guaranteed, "plug-in-variance", "Theorem 1 as printed"]:
+        report = lb.audit({name: name if name in SETS else PrintedTheorem}, jobs=-1, progress=True)
+        table, slack = report.table, report.slack().iloc[0]
+        where = f"{slack['case']}; {slack['policy']}; δ = {slack['delta']:g}" if slack["slack"] < 1 else "-"
+        rows.append(
+            [
+                (f"`{name}`" if name in SETS else name) + " †" * (name not in guaranteed),
+                f"{table['failed'].sum()} of {len(table)}",
+                f"{slack['slack']:.0%}" if slack["slack"] < 1 else "over 99%",
+                where,
+            ]
+        )
+    fill(PAGE, "audit", markdown(["set", "tests failed", "fails once shrunk by", "where"], *rows))
+
+
+PARTS = {part.__name__: part for part in (default, suite, environments, ridges, other_settings, one_mean, audit)}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    for part in parser.parse_args().parts:
+        PARTS[part]()

@@ -50,8 +50,8 @@ def test_tilting_fails_what_counting_cannot(invalid, valid):
 @pytest.mark.parametrize("case", ["d=1, σ=B, M=0.3", "d=1, rewards in [0, 1]", "d=2, σ/B=0.1, M=0.1"])
 def test_the_weighted_rate_agrees_with_plain_sampling(case):
     task, rng = TiltingTask(SCENARIOS[case], lb.Losan(0.2, sharp=True), 0, 60, (0,)), np.random.default_rng(0)
-    plain = [*np.zeros((40000, GENES)), 0, 0, 0.6, 0, 0, 0, 0, 0, 0, 0, 1]
-    tilted = [*plain, 0, 0, 0, 0, 0, 0.4, 0.5, 0, 0, 0, 0]
+    plain = np.tile([0, 0, 0.6, 0, 0, 0, 0, 0, 0, 0, 1], (40_000, 1))
+    tilted = np.add(plain, [0, 0, 0, 0, 0, 0.4, 0.5, 0, 0, 0, 0])
     counted, weighted = (np.exp(task.play(genes, rng)[:, 59]) for genes in (plain, tilted))
     assert set(counted) == {0, 1} and (weighted > 0).mean() > 1.2 * counted.mean()
     assert abs(counted.mean() - weighted.mean()) < 4 * math.hypot(stats.sem(counted), stats.sem(weighted))

@@ -256,3 +256,54 @@ def test_an_autoregression_is_covered_in_every_round():
     known = lb.Assumptions(1, 1.0, 10.0, noise_bound=1.0, variance=0.0025)
     lower, upper = lb.intervals("weighted-bernstein", x[:-1, None], x[1:], known, sequence=True)
     assert (lower <= 0.9).all() and (upper >= 0.9).all() and upper[-1] - lower[-1] < 0.2
+
+
+@pytest.mark.parametrize("bound", [1e-6, 1e-9, 2e-10])
+@pytest.mark.parametrize("dimension", [1, 3])
+@pytest.mark.parametrize("name", [name for name in NAMES if lb.confidence_set(name).guarantee])
+def test_noise_far_below_the_means_is_still_covered(name, dimension, bound):
+    known = lb.Assumptions(dimension, 1, 1, noise_bound=bound, variance=bound**2, constant_variance=True)
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        features, theta = lb.unit_vectors(rng, (40, dimension)), 0.7 * lb.unit_vectors(rng, dimension)
+        rewards = features @ theta + bound * rng.choice([-1, 1], 40)
+        lower, upper = lb.intervals(name, features, rewards, known, delta=1e-6)
+        assert (lower - 1e-15 <= theta).all() and (theta <= upper + 1e-15).all()
+
+
+@pytest.mark.parametrize("bound", [1e-2, 1e-6, 1e-8])
+def test_cmm_lies_within_the_martingale_mixture_however_small_the_noise(bound):
+    features, known = lb.unit_vectors(np.random.default_rng(0), (2000, 3)), lb.Assumptions(3, 1, 1, noise_bound=bound)
+    own, other = (lb.intervals(name, features, features @ THETA, known) for name in ("cmm", "martingale-mixture"))
+    assert (np.ptp(own, axis=0) <= 1.0001 * np.ptp(other, axis=0)).all()
+
+
+@pytest.mark.parametrize("name", ["weighted-bernstein", "weighted-mixture"])
+def test_a_revealed_variance_is_of_one_sample(name):
+    sets = [lb.confidence_set(name) for _ in range(2)]
+    for each, clears in zip(sets, (True, False), strict=True):
+        each.reset(KNOWN, 1, None)
+        each.reveal(np.array([1e-6]))
+        for x, y in zip(FEATURES[:30], REWARDS[:30], strict=True):
+            each.observe([x], [y])
+            if clears:
+                each.reveal(None)
+    np.testing.assert_array_equal(*(each.intervals_at(FEATURES[None, :3]) for each in sets))
+    with pytest.raises(lb.InputError, match="0 or more"):
+        sets[0].reveal(np.array([-1.0]))
+
+
+@pytest.mark.parametrize("name", ["lofav", "zhou", "zhao", "faury"])
+def test_with_a_planned_horizon_later_rows_change_no_earlier_interval(name):
+    early = lb.intervals(name, FEATURES[:10], REWARDS[:10], KNOWN, horizon=5000)
+    later = lb.intervals(name, FEATURES, REWARDS, KNOWN, sequence=[10], horizon=5000)
+    np.testing.assert_array_equal(early, np.array(later)[:, 0])
+
+
+def test_sets_that_cannot_give_an_interval_say_so():
+    rewards, known = 0.3 + np.resize([-0.11, 0, 0, 0, 0.11], 50), lb.Assumptions(1, 1, 1, noise_bound=0.1)
+    with pytest.raises(lb.AssumptionError, match="no θ"):
+        lb.intervals("set-membership", np.ones((50, 1)), rewards, known)
+    for name in ("mixed-bennett:rho=1e11", "mixed-bennett:ridge=1e14"):
+        with pytest.raises(lb.InputError, match="lower its rho"):
+            lb.intervals(name, FEATURES, REWARDS, KNOWN)

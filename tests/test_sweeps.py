@@ -121,3 +121,11 @@ def test_a_sweep_holds_no_curves_and_has_an_overall_limit(tmp_path):
     assert peak(12) < 1.5 * peak(2)
     with pytest.raises(lb.InputError, match="runs in all"):
         lb.sweep(small(grid={"arms": range(1, 1001)}) | {"runs": 10**4})
+
+
+def test_named_agents_that_cannot_run_are_only_skipped_on_request():
+    cells = [{"id": "linbandit/Sphere-v0", "grid": {"fresh_arms": [False, True]}}]
+    sweep = {"horizon": 20, "runs": 1, "agents": ["losan", "set-membership"], "environments": cells}
+    with pytest.raises(lb.InputError, match="needs fixed arms"):
+        lb.sweep(sweep)
+    assert lb.sweep(sweep | {"skip_unfit": True})["agent"].tolist() == ["losan", "set-membership", "losan"]

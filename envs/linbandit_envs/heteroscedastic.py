@@ -4,7 +4,10 @@ from linbandit_envs.sphere import Sphere
 
 
 class Heteroscedastic(Sphere):
-    """The sphere, with spike noise whose standard deviation is sigma·(1 + x₁)/2 for an arm x."""
+    """The sphere, with spike noise whose standard deviation is sigma·(1 + x₁)/2 for an arm x.
+
+    With `reveal_variance`, each step reports that pull's variance as `info["variance"]`.
+    """
 
     def __init__(
         self,

@@ -26,7 +26,7 @@ class NoiseLaw:
         raise NotImplementedError
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        """One draw for each of the next `count` rounds. Every agent meets the same ones."""
+        """One draw from `rng` for each of the next `count` rounds. Every agent meets the same ones."""
         raise NotImplementedError
 
     def rewards(self, draws: Floats, means: Floats, arms: Floats) -> Floats:

@@ -21,7 +21,10 @@ from linbandit_envs.foundation.errors import InputError, float_array, non_negati
 
 
 class Uniform(Agent):
-    """Pulls an arm at random. It has no parameters and no intervals."""
+    """Pulls an arm at random.
+
+    It has no parameters and no intervals, and so no guarantee.
+    """
 
     def __init__(self) -> None:
         super().__init__()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from linbandit.confidence.base import checked
+from linbandit.confidence.base import checked, refuse_empty
 from linbandit.estimators.data_check import DataCheck, reward_limits
 from linbandit_envs.foundation.arrays import Floats, read_only
 from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
@@ -97,6 +97,7 @@ class SingleRun:
             raise InputError("there are no intervals for the last arms: call act first, or pass at=")
         rows = self._last_arms if at is None else float_array("at", at, (None, self.assumptions.dimension))
         lower, upper = checked(self.confidence_set, "intervals_at", self.confidence_set.intervals_at(rows[None]))
+        refuse_empty(self.confidence_set, lower, upper)
         return lower[0], upper[0]
 
     def _learn_rows(self: Any, rows: Floats, rewards: Floats, variances: Floats | None) -> None:

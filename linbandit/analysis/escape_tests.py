@@ -1,4 +1,4 @@
-"""Tests of "the escape rate is at most δ". Both are exact, at any number of runs."""
+"""Tests of "the escape rate is at most δ". Both are valid at any number of runs."""
 
 from typing import Any
 

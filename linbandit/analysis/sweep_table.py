@@ -18,7 +18,8 @@ class SweepTable(pd.DataFrame):  # type: ignore[misc]
     """A pandas DataFrame with a row for each cell, agent and run, as `sweep` returns it. Selected rows are one too.
 
     The columns up to `folder` describe the cell, except that `delta` is the agent's own. The others are `agent`,
-    `guarantee`, `assumes`, `run`, and the run's final `regret`, `simple_regret`, `escaped` and `reward`.
+    `guarantee`, `assumes`, `run`, and the run's final `regret`, `simple_regret`, `escaped` and `reward`. Its
+    constructor is a DataFrame's, with `data`, `index`, `columns`, `dtype` and `copy`.
     """
 
     @property

@@ -99,7 +99,9 @@ def _intervals(a: Namespace) -> int:
     chosen = confidence_set(a.method, delta=a.delta)
     table = read_regression(a.file, a.target, a.features, a.categorical, extra=a.variance_column)
     bounds = {key: getattr(a, key) for key in keys}
-    coefficients, contrasts = table_intervals(chosen, table, bounds, a.intercept, a.contrast, bool(a.sequence))
+    coefficients, contrasts = table_intervals(
+        chosen, table, bounds, a.intercept, a.contrast, bool(a.sequence), a.horizon
+    )
     if a.sequence:
         frames = [ends.to_frame() for ends in (coefficients, contrasts) if ends is not None]
         write_csv(pd.concat(frames).sort_values("samples", kind="stable"), a.sequence)

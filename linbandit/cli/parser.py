@@ -111,6 +111,7 @@ def build_parser() -> Parser:
     add("--variance-column", "a column of bounds on each row's variance", metavar="NAME")
     add("--constant-variance", "the variance is the same in every row", action="store_true")
     add("--reward-range", "bounds on the rewards", metavar=("LO", "HI"), type=float, nargs=2)
+    add("--horizon", "the planned rows, for the few sets that need them; by default all", metavar="N", type=count)
     add("--sequence", "write the intervals after every row to this new file", metavar="FILE", type=path)
 
     command("list", "List the sets, agents and environments.")

@@ -77,7 +77,7 @@ class BallCut(Compiled):
     def search(self, fit: int, k: int, rho: float, error: float) -> None:
         """The upper ends for −x and x, by Newton's method on ‖maximiser‖ = M, kept within a bracket."""
         M, lam = self.M, self.factor.lam
-        least = max(0.0, -2 * self.values[0]) + error + 1e-10 * lam
+        least = max(0.0, error - 2 * self.values[0]) + 1e-10 * lam
         most = 1e7 * (self.values[len(self.values) - 1] + least + lam + abs(rho) / (M * M))
         most = max(min(most, self.greatest_alpha), least)
         for side in range(2):

@@ -15,7 +15,7 @@ from linbandit.estimators.sample import query_rows
 from linbandit.theory.proxies import LEAST_DEVIATION, range_proxy
 from linbandit_envs.foundation.arrays import Floats, Ints, read_only
 from linbandit_envs.foundation.assumptions import Assumptions
-from linbandit_envs.foundation.errors import InputError, float_array, fraction
+from linbandit_envs.foundation.errors import AssumptionError, InputError, float_array, fraction
 
 PAPER, PUBLISHED, PROJECT = "the paper, repaired", "published", "this project"
 SUB_GAUSSIAN = "noise_bound or sub_gaussian"  # what a set needs to have a constant R
@@ -148,6 +148,8 @@ class ConfidenceSet:
 
     def reveal(self, variances: Floats | None) -> None:
         """Take the (runs,) `variances` of the next sample's noise, or None once that sample is learnt."""
+        if variances is not None and not np.min(variances) >= 0:
+            raise InputError(f"variances must be 0 or more, got {variances!r}")
         self.variances = variances
 
     def ellipsoid(self) -> Ellipsoid | None:
@@ -201,6 +203,12 @@ def checked(source: ConfidenceSet, call: str, ends: Any, count: int | None = Non
     if lower.size and (np.isnan(lower.min()) or np.isnan(upper.min())):
         raise InputError(f"{name} returned NaN")
     return lower, upper
+
+
+def refuse_empty(source: ConfidenceSet, lower: Floats, upper: Floats) -> None:
+    """Other sets are empty by chance now and then, but one that holds surely never is."""
+    if source.holds_surely and (lower > upper + 1e-9 * source.assumptions.mean_bound).any():
+        raise AssumptionError("the data contradict the assumptions: no θ* within theta_norm fits them to noise_bound")
 
 
 def _complete(cls: Any) -> None:

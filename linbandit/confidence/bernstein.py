@@ -66,7 +66,7 @@ class Bernstein(SpectralSet):
 
     @compiled
     def hold(self, level: Level, j: int, eigenvalues: Floats1) -> None:
-        """The padding is g, the cost is ℓ = ln(det H/det V₀) + 2u, and the room is c."""
+        # The padding is g, the cost is ℓ = ln(det H/det V₀) + 2u, and the room is c.
         level.gamma = max(0.0, self._burn_in - eigenvalues[0])
         level.held_cost, level.slope = 2 * self.u, 1.0
         for eigenvalue in eigenvalues:

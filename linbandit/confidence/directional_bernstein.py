@@ -52,7 +52,7 @@ class DirectionalBernstein(SpectralSet):
 
     @compiled
     def hold(self, level: Level, j: int, eigenvalues: Floats1) -> None:
-        """The cost is C, and the room is how far from 0 the posterior's centre may be."""
+        # The cost is C, and the room is how far from 0 the posterior's centre may be.
         shape, r, s_square = self.assumptions.dimension + 2, self._prior_radii[j], self._local_proxies[j]
         least = eigenvalues[0]
         gamma = level.gamma = max(0.0, shape / (POSTERIOR_SHARE * r) ** 2 / s_square - least)

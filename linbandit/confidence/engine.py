@@ -107,7 +107,7 @@ class CompiledSet(ConfidenceSet, Compiled):
         self._take(self._single, self._first, rewards)
 
     def reveal(self, variances: Floats | None) -> None:
-        self.variances = variances
+        super().reveal(variances)
         self._sample.variances[:] = math.inf if variances is None else variances
 
     def read_band(self, old: Band | None, whole: bool = False) -> Band:
@@ -171,6 +171,8 @@ class CompiledSet(ConfidenceSet, Compiled):
     def _take(self, arms: Arms, actions: Any, rewards: Any) -> None:
         self._sample.hold(arms, actions, rewards)
         self._learn(0, self.runs)
+        if self.variances is not None:  # they were of that sample alone
+            self.variances, self._sample.variances[:] = None, math.inf
         band = self._offered
         if band is not None and band.arms.fixed and not self._behind:
             band.follow(0, self.runs)

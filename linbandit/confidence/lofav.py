@@ -39,7 +39,7 @@ class Lofav(EllipsoidSet):
         return 2 * max(1, math.ceil(math.log2(max(horizon, 1) / assumptions.dimension) / 2))
 
     def reset(self, assumptions: Assumptions, runs: int, horizon: int | None) -> None:
-        """Level n has fits 2n and 2n + 1, for P and Q. They are divided by B²ρ², so that all share λ = 1/M²."""
+        # Level n has fits 2n and 2n + 1, for P and Q. They are divided by B²ρ², so that all share λ = 1/M².
         super().reset(assumptions, runs, horizon)
         copies = self.copies(assumptions, horizon or 1)
         self._begin(Factor(assumptions.dimension, runs, assumptions.theta_norm**-2, copies), 1.0)

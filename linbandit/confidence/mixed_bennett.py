@@ -9,8 +9,9 @@ from linbandit.theory.proxies import clipped_variance
 from linbandit_envs.foundation.arrays import Floats1, Floats2
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.compiled import method
-from linbandit_envs.foundation.errors import positive
+from linbandit_envs.foundation.errors import InputError, positive
 
+GREATEST_RATIO = 1e9  # of ρ/c², above which the gamma functions lose their accuracy
 TABLE_ROUNDS = 1e9  # past this many, the radius is still valid but no longer the least
 
 
@@ -46,7 +47,10 @@ class MixedBennett(RidgeSet):
         self._c = assumptions.bound * L / math.sqrt(lam + L * L)
         self._r, self._v = (self.rho or variance) / self._c**2, np.zeros(runs)
         largest = variance * d * math.log1p(TABLE_ROUNDS * L * L / (d * lam))  # as Σ q/(1 + q) ≤ ld
-        self._boundary = boundary_table(self._r, largest / self._c**2, self.u)
+        with np.errstate(all="ignore"):
+            self._boundary = boundary_table(self._r, largest / self._c**2, self.u)
+        if self._r > GREATEST_RATIO or not np.isfinite(self._boundary).all():
+            raise InputError(f"MixedBennett cannot be computed with ρ/c² = {self._r:.3g}: lower its rho or its ridge")
 
     @method
     def _learn(self, first: int, end: int) -> None:

@@ -22,7 +22,7 @@ from linbandit.runner.identity import identify
 from linbandit.runner.setting import make_setting
 from linbandit.runner.source import Source, resolve
 from linbandit.storage.files import plain, user_path
-from linbandit_envs.foundation.errors import InputError, fraction, integer, unknown
+from linbandit_envs.foundation.errors import InputError, flag, fraction, integer, unknown
 from linbandit_envs.tables.text import read_text
 
 MAX_CELLS, MAX_ROWS = 10_000, 10**7
@@ -35,6 +35,7 @@ SHARED: dict[str, Any] = {
     "delta": defaults.DELTA,
     "coverage": True,
     "assumptions": {},
+    "skip_unfit": False,
 }
 SWEPT_SETTINGS = ("horizon", "delta")  # a grid may vary these beside the environment's keywords
 PREFIXES = {"assumptions": "told_", "agents": "agent_"}  # of the columns for these tables of a grid
@@ -161,8 +162,9 @@ class _Reader:
             )
             delta = fraction("delta", own["delta"])
             agents = _agents(list(defaults.AGENTS) if own["agents"] is None else own["agents"], delta, point["agents"])
+            may_skip = flag("skip_unfit", own["skip_unfit"]) or own["agents"] is None
             comparison = Comparison(
-                setting, agents, own["runs"], None, plugins=self.plugins, curves=False, may_skip=own["agents"] is None
+                setting, agents, own["runs"], None, plugins=self.plugins, curves=False, may_skip=may_skip
             )
             comparison.settings["delta"] = delta
             yield Cell(plain(columns), comparison)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from linbandit.confidence.base import ConfidenceSet
+from linbandit.confidence.base import ConfidenceSet, refuse_empty
 from linbandit.confidence.names import confidence_set as named_set
 from linbandit.estimators.data_check import DataCheck
 from linbandit.parameters import split_name
 from linbandit_envs.foundation.arrays import Floats, read_only
 from linbandit_envs.foundation.assumptions import Assumptions
-from linbandit_envs.foundation.errors import InputError, float_array
+from linbandit_envs.foundation.errors import InputError, float_array, integer
 
 MAX_ENDS = 2**28
 
@@ -26,6 +26,7 @@ def intervals(
     *,
     delta: float | None = None,
     variance: Any = None,
+    horizon: int | None = None,
 ) -> tuple[Floats, Floats]:
     """Lower and upper ends for ⟨θ*, x⟩ from logged rows. The guarantee covers all of them, at all counts, at once.
 
@@ -39,6 +40,8 @@ def intervals(
     sequence: True for a row of ends after every sample, or a rising list of the sample counts that you want.
     delta: the probability δ with which it may fail, in place of the set's own.
     variance: (rows,) bounds on each row's variance, if each was fixed before that row's noise was drawn.
+    horizon: the planned number of rows, which `lofav`, `zhou`, `zhao` and `faury` tune themselves to. It must not
+        depend on the data, so give it if the number of rows, which is the default, does.
 
     >>> known = Assumptions(dimension=1, theta_norm=1, arm_norm=1, noise_bound=0.5)
     >>> lower, upper = intervals("losan", np.ones((400, 1)), np.tile([0.1, 0.5], 200), known)
@@ -63,8 +66,9 @@ def intervals(
         )
     variances = DataCheck(assumptions).admit(features, rewards, variance)
 
-    model.reset(assumptions, 1, max(1, len(rewards)))
+    model.reset(assumptions, 1, max(1, len(rewards)) if horizon is None else integer("horizon", horizon))
     ends = model.trace(features, rewards, variances, at, counts)
+    refuse_empty(model, *ends)
     lower, upper = ends[:, 0] if whole and not sequence else ends
     return lower, upper
 

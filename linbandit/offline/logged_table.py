@@ -46,6 +46,7 @@ def table_intervals(
     intercept: bool,
     contrasts: Sequence[str],
     sequence: bool,
+    horizon: int | None,
 ) -> tuple[Ends, Ends | None]:
     """Those of the coefficients, and those of the contrasts, which are always followed through every row."""
     names, features = table.names, table.features
@@ -59,11 +60,10 @@ def table_intervals(
     def ends(labels: Sequence[str], at: Floats | None, every_row: bool) -> Ends:
         counts = np.arange(1 if every_row else len(features), len(features) + 1)
         try:
-            return Ends(
-                list(labels),
-                counts,
-                *intervals(confidence_set, features, table.target, assumptions, at, counts, variance=table.extra),
+            lower, upper = intervals(
+                confidence_set, features, table.target, assumptions, at, counts, variance=table.extra, horizon=horizon
             )
+            return Ends(list(labels), counts, lower, upper)
         except RowError as error:
             raise AssumptionError(str(RowError(table.rows[error.row], error.problem))) from None
 

@@ -14,7 +14,7 @@ from linbandit_envs.foundation.errors import AssumptionError
 # A run's sums over its rounds: of W; of W times the sign of the agent's error; of W²; of W² cut at `square_cap`; and
 # of the variances, revealed or else declared.
 SUMS = ("noise", "aligned", "squares", "capped_squares", "variances")
-# Five tests, for a million runs and then for a thousand agents' pooled runs, raise a false alarm with probability
+# Six tests, for a million runs and then for a thousand agents' pooled runs, raise a false alarm with probability
 # below 1e-6 in all.
 U_RUN, U_POOLED = math.log(2e13), math.log(2e10)
 

@@ -24,9 +24,8 @@ class Bet(NamedTuple):
 
 @inlined
 def radius_growth(a: float, w: float, slack: float, offset: float, q: float) -> float:
-    """What a bet adds to β², where `offset` is e = m − xᵀθ̂: g²q/(1 + wq) − we² − 2ae + 2κ, with g = a + we."""
-    g = a + w * offset
-    return g * g * q / (1 + w * q) - (g + a) * offset + 2 * slack
+    """What a bet adds to β², where `offset` is e = m − xᵀθ̂: (a²q − we² − 2ae)/(1 + wq) + 2κ."""
+    return (a * a * q - (w * offset + 2 * a) * offset) / (1 + w * q) + 2 * slack
 
 
 @inlined

@@ -18,7 +18,17 @@ class BernsteinBound(NamedTuple):
 
 
 def self_normalized_norm(S: Any, V: Any, Gamma: Any) -> Floats:
-    """The left side of (2) and (4): Sᵀ(V + Γ)⁻¹S, for S (…, d) and matrices (…, d, d)."""
+    """Sᵀ(V + Γ)⁻¹S, which is the left side of the paper's (2) and (4). Leading axes broadcast.
+
+    A wrong shape, or a matrix that is not symmetric and positive semidefinite, raises `InputError`.
+
+    S: (…, d), the sum ΣWx.
+    V: (…, d, d), the sum Σxxᵀ.
+    Gamma: (…, d, d), the padding Γ. V + Γ must be positive definite.
+
+    >>> float(self_normalized_norm([3.0], [[2.0]], [[1.0]]))
+    3.0
+    """
     vector = _vector(S)
     H = _padded(V, Gamma, vector.shape[-1])
     norm: Floats = (vector * _solve(H, vector)).sum(axis=-1)
@@ -26,7 +36,15 @@ def self_normalized_norm(S: Any, V: Any, Gamma: Any) -> Floats:
 
 
 def sub_gaussian_bound(V: Any, Gamma: Any, *, sub_gaussian: float, delta: float) -> Floats:
-    """The right side of (2): R²·[ln det(V + Γ)/det Γ + 2 ln(1/δ)], for a fixed Γ ≻ 0."""
+    """Abbasi-Yadkori's bound on `self_normalized_norm`, the paper's (2): R²·[ln det(V + Γ)/det Γ + 2 ln(1/δ)].
+
+    Leading axes broadcast. Bad input raises `InputError`.
+
+    V: (…, d, d), the sum Σxxᵀ.
+    Gamma: (…, d, d), a positive definite Γ that is fixed before the data are seen.
+    sub_gaussian: the constant R of the noise.
+    delta: the probability δ with which the bound may ever fail.
+    """
     prior = _matrix("Gamma", Gamma, None, definite=True)
     H = _padded(V, prior, prior.shape[-1])
     return positive("sub_gaussian", sub_gaussian) ** 2 * _complexity(H, prior, delta)
@@ -45,12 +63,26 @@ def bernstein_bound(
     epsilon: float = 0.8,
     nu: float = 0.9,
 ) -> BernsteinBound:
-    """The right side of the repaired (4), with H = V + Γ, s² = σ²/(1 − ε) and xxᵀ ⪯ B_X²:
+    """The paper's bound on `self_normalized_norm`, as repaired in docs/proofs/theorem.md.
+
+    It gives `bound`, `alpha` and `conditions_hold`. With H = V + Γ and s² = σ²/(1 − ε), the first two are
 
         (1 + α)²/(1 + 2α) · s² · [ln det H/det V₀ + 2 ln(1/δ)]
         α = max(0, √e(1 + ν)‖H⁻¹S‖_{V₀} / (sν√(d + 2)) − 1)
 
-    Its conditions are H ⪰ e(1 + ν)²V₀ and e·V₀ ⪰ (d + 2)B²B_X²/(ε²s²).
+    Its conditions are H ⪰ e(1 + ν)²V₀ and e·V₀ ⪰ (d + 2)B²B_X²/(ε²s²). Where they fail, the theorem says
+    nothing. Leading axes broadcast, and bad input raises `InputError`.
+
+    S: (…, d), the sum ΣWx.
+    V: (…, d, d), the sum Σxxᵀ.
+    Gamma: (…, d, d), the padding Γ, which may depend on the data.
+    V0: (…, d, d), the prior's matrix V₀, which may not.
+    B_X: (…, d, d), with xxᵀ ⪯ B_X² for every arm.
+    noise_bound: B.
+    variance: σ².
+    delta: the probability δ with which the bound may ever fail.
+    epsilon: ε, between 0 and 1.
+    nu: ν, between 0 and 1.
     """
     vector = _vector(S)
     d = vector.shape[-1]

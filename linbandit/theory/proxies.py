@@ -17,7 +17,7 @@ def hoeffding_proxy(assumptions: Assumptions) -> float:
 
 
 def range_proxy(assumptions: Assumptions) -> float:
-    """R_range, the sub-Gaussian constant that the textbook sets use under these `assumptions`.
+    """The plain R: the sub-Gaussian constant that the textbook sets use under these `assumptions`.
 
     It is the noise bound B, or half the reward range if that is less. It is `sub_gaussian` if there is no bound or if
     `prefer_sub_gaussian` is set, and infinite if only a variance is known.
@@ -28,7 +28,7 @@ def range_proxy(assumptions: Assumptions) -> float:
 
 
 def sharp_proxy(assumptions: Assumptions) -> float:
-    """R_sharp, the least sub-Gaussian constant that these `assumptions` allow.
+    """The sharp R: the least sub-Gaussian constant that these `assumptions` allow.
 
     It is the least of Hoeffding's, the declared one, and Kearns and Saul's for the declared bound and variance.
     """

@@ -13,11 +13,17 @@ from linbandit_envs.foundation.arrays import Floats
 
 
 class InputError(ValueError):
-    """Something the user passed cannot be used. The command line prints it on one line and exits with status 2."""
+    """Something the user passed cannot be used.
+
+    It is a `ValueError`. The command line prints it on one line, and exits with status 2.
+    """
 
 
 class AssumptionError(InputError):
-    """Data or an environment contradict the declared assumptions."""
+    """Data or an environment contradict the declared assumptions.
+
+    It is an `InputError`. Its message names the assumption, and the row or round that broke it.
+    """
 
 
 class RowError(AssumptionError):

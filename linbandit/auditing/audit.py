@@ -124,7 +124,7 @@ class _Plan:
         trials = [
             (self._row(label, each, case, name), (each, policy)) for each in built for name, policy in counting.items()
         ]
-        runs = self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension)
+        runs = self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension * built[0].effort)
         stand_ins = [OFUL(built[0])] * len(trials)
         batching.check_memory(setting, [Entrant(stand_ins[0], {})], runs)
         for group in batching.groups(setting, stand_ins, always=True):

@@ -58,6 +58,7 @@ class ConfidenceSet:
     needs_fixed_arms = False
     guarantee = False
     holds_surely = False  # whether it never fails, and so takes no share of δ in an intersection
+    effort = 1  # roughly how many times slower than most its rounds are; the audit gives a slow set fewer large runs
     origin = "plug-in"
     variances: Floats | None = None  # (runs,): those of the sample being learnt, where they are revealed
     _offer: tuple[Floats, bool] | None = None

@@ -32,6 +32,7 @@ class Intersection(ConfidenceSet):
         self.guarantee = type(self) is Intersection and all(member.guarantee for member in sets)
         self.holds_surely = self.guarantee and all(member.holds_surely for member in sets)
         self.requires = tuple(dict.fromkeys(need for member in sets for need in member.requires))
+        self.effort = max(member.effort for member in sets)
         self.needs_fixed_arms = any(member.needs_fixed_arms for member in sets)
         self.needs_horizon = any(member.needs_horizon for member in sets)
 

@@ -18,6 +18,7 @@ class QuadraticSet(CompiledSet):
     """‖θ − θ̂‖²_A ≤ ρ + λ‖θ‖², for each run's first fit of `state`, where λ = R²/M². `_learn` keeps `_rho` up."""
 
     fits_per_run = 1
+    effort = 20
     R: float
     state: Factor
     _rho: Floats1

@@ -1,4 +1,7 @@
-"""Time this package beside its alternatives. It needs the `bench` extra, Linux, and an otherwise idle machine."""
+"""Time this package beside its alternatives. It needs the `bench` extra, Linux, and an otherwise idle machine.
+
+Each part prints its table, and writes it into docs/performance.md.
+"""
 
 import argparse
 import os
@@ -20,17 +23,26 @@ import benchmark_peers as peers  # noqa: E402
 import gymnasium as gym  # noqa: E402
 import numpy as np  # noqa: E402
 import pandas as pd  # noqa: E402
+from pages import fill, markdown  # noqa: E402
+from sklearn import datasets  # noqa: E402
 
 import linbandit as lb  # noqa: E402
 from linbandit.analysis.text import align, number  # noqa: E402
 
 SPHERE = "linbandit/Sphere-v0"
-SIZES = [(5, 20), (20, 100)]
-RUNS, HORIZON = 256, 20_000
+SIZES = [(5, 30), (20, 100)]
+RUNS, HORIZON = 32, 20_000
 Task = Callable[[], object]
 
 
 class FiveLines(lb.RadiusProvider):
+    def radius(self, ridge: lb.Ridge) -> Any:
+        known = self.assumptions
+        return known.bound * np.sqrt(ridge.log_det + 2 * self.u) + ridge.lam**0.5 * known.theta_norm
+
+
+class CompiledFiveLines(lb.RadiusProvider):
+    @lb.compiled
     def radius(self, ridge: lb.Ridge) -> Any:
         known = self.assumptions
         return known.bound * np.sqrt(ridge.log_det + 2 * self.u) + ridge.lam**0.5 * known.theta_norm
@@ -79,18 +91,26 @@ def own_loop(dimension: int, arms: int, rounds: int) -> Task:
     return play
 
 
+def jax_cell(d: int, arms: int, fresh: bool, runs: int) -> str:
+    """The default horizon, or a shorter one that still takes JAX about a second or more."""
+    horizon = min(100_000, max(2000, (10**7 if d == 5 else 3 * 10**6) // runs // (20 if fresh else 1)))
+    variants = {(min(batch, runs), last, fused) for batch, last, fused in peers.JAX_VARIANTS}
+    seconds = race({variant: peers.jax_oful(d, arms, fresh, runs, horizon // 10, variant) for variant in variants}, 2)
+    jax = peers.jax_oful(d, arms, fresh, runs, horizon, min(seconds, key=seconds.__getitem__))
+    own: Any = ours("abbasi-yadkori", d, arms, fresh, runs=runs, horizon=horizon)
+    if runs >= 256:  # enough to show that both do the same job
+        assert 0.8 < own().regret["agent"][:, -1].mean() / jax().mean() < 1.25
+    theirs, mine = (least / runs / horizon * 1e6 for least in race({0: jax, 1: own}).values())
+    return f"**{theirs / mine:.1f}** ({number(theirs)} / {number(mine)})"
+
+
 def against_jax() -> list[list[str]]:
-    rows = [["µs per round per run", "JAX", "linbandit", "speed-up", "JAX's regret", "our regret"]]
+    counts = 1, 8, 32, 256
+    rows = [["runs", *map(str, counts)]]
     for fresh in (False, True):
         for d, arms in SIZES:
-            trials = {v: peers.jax_oful(d, arms, fresh, RUNS, 200 if fresh else 2000, v) for v in peers.JAX_VARIANTS}
-            seconds = race(trials, 2)
-            jax = peers.jax_oful(d, arms, fresh, RUNS, HORIZON, min(seconds, key=seconds.__getitem__))
-            own: Any = ours("abbasi-yadkori", d, arms, fresh)
-            regrets = jax().mean(), own().regret["agent"][:, -1].mean()
-            times = [s / RUNS / HORIZON * 1e6 for s in race({0: jax, 1: own}, 2 if fresh else 5).values()]
             name = f"d={d}, {arms} {'fresh' if fresh else 'fixed'} arms"
-            rows.append([name, *map(number, (*times, times[0] / times[1], *regrets))])
+            rows.append([name, *(jax_cell(d, arms, fresh, runs) for runs in counts)])
     return rows
 
 
@@ -100,30 +120,29 @@ def against_libraries() -> list[list[str]]:
         "contextualbandits' linreg": (peers.contextualbandits_linreg, HORIZON),
         "textbook NumPy loop": (peers.numpy_loop, HORIZON),
         "linbandit, act and update": (own_loop, HORIZON),
-        "linbandit, 256 runs": (lambda d, arms, rounds: ours("abbasi-yadkori", d, arms), RUNS * HORIZON),
+        "linbandit, 32 runs": (lambda d, arms, rounds: ours("abbasi-yadkori", d, arms), RUNS * HORIZON),
     }
     columns = [race({name: make(*size, rounds) for name, (make, rounds) in makers.items()}) for size in SIZES]
     micros = {name: [seconds[name] / rounds * 1e6 for seconds in columns] for name, (_, rounds) in makers.items()}
-    for top, bottom in ((1, 4), (3, 2)):
-        a, b = list(makers)[top], list(makers)[bottom]
-        micros[f"ratio: {a} / {b}"] = [x / y for x, y in zip(micros[a], micros[b], strict=True)]
     header = ["µs per round per run", *(f"d={d}, {arms} arms" for d, arms in SIZES)]
     return [header, *([name, *map(number, values)] for name, values in micros.items())]
 
 
 def between_sets() -> list[list[str]]:
-    names = ["weighted-bernstein", "adaptive-bernstein", "bernstein", "directional-bernstein", "losan", "lofav"]
+    names = "weighted-bernstein empirical-bernstein adaptive-bernstein bernstein directional-bernstein losan cmm"
+    names += " likelihood-ratio mixed-bennett weighted-mixture lofav thompson rarely-switching set-membership"
     columns = []
-    for d, arms, fresh, horizon in [(*SIZES[0], False, HORIZON), (*SIZES[1], False, HORIZON), (*SIZES[0], True, 4000)]:
+    for d, arms, fresh, horizon in [(*SIZES[0], False, 50_000), (*SIZES[1], False, 10_000), (*SIZES[0], True, 5000)]:
         make = partial(ours, dimension=d, arms=arms, fresh=fresh, horizon=horizon)
         tasks = {
             "abbasi-yadkori": make("abbasi-yadkori"),
             "with the escape check": make("abbasi-yadkori", coverage=True),
             "a user's radius": make(lb.OFUL(FiveLines())),
+            "the same, compiled": make(lb.OFUL(CompiledFiveLines())),
             "a user's environment": make("abbasi-yadkori", env=OwnSphere),
         }
-        columns.append(race(tasks | {name: make(name) for name in (*names, "thompson", "rarely-switching")}))
-    rows = [[name, *(f"{seconds[name] / seconds['abbasi-yadkori']:.2f}" for seconds in columns)] for name in columns[0]]
+        columns.append(race(tasks | {name: make(name) for name in names.split()[: -1 if fresh else None]}))
+    rows = [[name, *(number(own.get(name, np.nan) / own["abbasi-yadkori"]) for own in columns)] for name in columns[0]]
     return [["time, relative", "d=5, fixed", "d=20, fixed", "d=5, fresh"], *rows]
 
 
@@ -148,22 +167,22 @@ def command(line: str, **variables: str) -> list[str]:
 def commands() -> list[list[str]]:
     rows = [["linbandit …", "seconds", "peak MB"]]
     with tempfile.TemporaryDirectory() as cache:
-        for state in ("compiling", "cached"):
-            rows.append(
-                [f"compare --horizon 3000 ({state})", *command("compare --horizon 3000", NUMBA_CACHE_DIR=cache)]
-            )
+        rows.append(["`compare`, the very first time", *command("compare", NUMBA_CACHE_DIR=cache)])
     one, wide = "compare --agents abbasi-yadkori", "--set dimension=20 --set arms=100"
+    for warm_up in ("compare --horizon 10", "suite --problems 2 --seed 1", "audit --sets losan --runs 9 --horizon 9"):
+        command(warm_up)
     for line in [
         "--help",
         "compare",
-        f"compare {wide} --runs 256 --horizon 50000 --jobs 1",
-        f"compare {wide} --runs 256 --horizon 50000 --jobs 2",
-        f"{one} --runs 256 --horizon 1e5",
+        "compare --jobs 1",
+        "compare --horizon 3000",
+        f"compare {wide} --runs 256 --horizon 50000",
         f"{one} --runs 256 --horizon 1e6",
         f"{one} --set dimension=100 --set arms=1000 --runs 1000 --horizon 200",
-        "audit --sets weighted-bernstein",
+        *(f"audit --sets {name}" for name in ("weighted-bernstein", "likelihood-ratio", "lofav")),
+        "suite",
     ]:
-        rows.append([line, *command(line)])
+        rows.append([f"`{line}`", *command(line)])
     return rows
 
 
@@ -174,13 +193,20 @@ def features() -> list[list[str]]:
     known = lb.Assumptions(10, 1.0, 1.0, noise_bound=1.0, variance=0.0025)
     tasks: dict[str, Task] = {
         f"intervals, {name}, 10⁶ rows, d=10": partial(lb.intervals, name, x, y, known)
-        for name in ("abbasi-yadkori", "directional-bernstein", "weighted-bernstein", "lofav")
+        for name in ("abbasi-yadkori", "bernstein", "cmm", "lofav", "set-membership", "weighted-bernstein")
     }
     tasks["the same for weighted-bernstein, 10⁵ rows, sequence=True"] = partial(
         lb.intervals, "weighted-bernstein", x[: 10**5], y[: 10**5], known, sequence=True
     )
     tasks["a wrapped Env, 32 runs of 10⁴ rounds"] = partial(
         lb.compare, lambda: gym.Wrapper(gym.make(SPHERE)), ["weighted-bernstein"], horizon=10**4
+    )
+    digits = {"path": datasets.load_digits(as_frame=True).frame, "target": "target"}
+    tasks["Classification-v0 on the digits (d=650), weighted-bernstein, 8 runs of 3,000 rounds"] = partial(
+        lb.compare, "linbandit/Classification-v0", ["weighted-bernstein"], horizon=3000, runs=8, env_kwargs=digits
+    )
+    tasks["Function-v0, weighted-bernstein, 32 runs of 1,000 rounds"] = partial(
+        lb.compare, "linbandit/Function-v0", ["weighted-bernstein"], horizon=1000
     )
     with tempfile.TemporaryDirectory() as name:
         table, sweep, out = Path(name, "table.csv"), Path(name, "sweep.toml"), Path(name, "out")
@@ -212,4 +238,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     for part in parser.parse_args().parts:
-        print(align(PARTS[part]()), end="\n\n", flush=True)
+        rows = PARTS[part]()
+        print(align(rows), end="\n\n", flush=True)
+        fill("docs/performance.md", part, markdown(*rows))

@@ -1,5 +1,7 @@
 """The code in the README, the manual and the notebooks runs, and the links lead somewhere."""
 
+import doctest
+import inspect
 import re
 import shlex
 import subprocess
@@ -12,7 +14,7 @@ from helpers import ROOT
 
 import linbandit as lb
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -28,15 +30,15 @@ def test_python_examples(page, tmp_path):
 
 def test_command_and_sweep_examples(cli, tmp_path):
     (tmp_path / "sweeps").symlink_to(ROOT / "sweeps")
-    (tmp_path / "log.csv").write_text("x,y\n1,0.9\n0,0.5\n-1,0.1\n")
+    (tmp_path / "log.csv").write_text("x,group,y\n1,drug,0.9\n0,placebo,0.5\n-1,drug,0.1\n")
     lines = [line for page in PAGES for block in blocks(page, "bash") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("linbandit ")]
     assert len(commands) >= 3
     for command in commands:
-        shorter = ["--horizon", 50, "--runs", 2] * (command[0] != "intervals")
+        shorter = {"intervals": [], "suite": ["--runs", 1, "--jobs", 1]}.get(command[0], ["--horizon", 50, "--runs", 2])
         assert cli(*command, *shorter)[0] == 0, command
     (tmp_path / "s.toml").write_text(blocks(ROOT / "docs/experiments.md", "toml")[0], "utf-8")
-    assert len(lb.sweep("s.toml")) == 4 * 2 * 8
+    assert len(lb.sweep("s.toml")) == 8 * 2 * 8
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -53,6 +55,19 @@ def test_every_public_name_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     assert [name for name in lb.__all__ if name[0].isupper() and name not in manual] == []
     assert [name for name in lb.__all__ if callable(getattr(lb, name)) and name not in manual] == []
+
+
+@pytest.mark.parametrize("name", [name for name in lb.__all__ if callable(getattr(lb, name))])
+def test_help_names_every_parameter_and_its_examples_run(name):
+    public = getattr(lb, name)
+    assert len(public.__doc__.strip().splitlines()) > 1
+    methods = [value for key, value in vars(public).items() if inspect.isfunction(value) and not key.startswith("_")]
+    for each in [public, *methods] if not name.endswith("Error") else ():
+        parameters = inspect.signature(each).parameters.keys() - {"self"}
+        assert parameters <= set(re.findall(r"\w+", inspect.getdoc(each))), each
+    example = doctest.DocTestParser().get_doctest(public.__doc__, dict(vars(inspect.getmodule(public))), name, None, 0)
+    assert doctest.DocTestRunner().run(example).failed == 0
+    assert example.examples or name not in ("compare", "sweep", "suite", "audit", "intervals")
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)

@@ -20,7 +20,7 @@ def interval(value: float, low: float, high: float) -> str:
 
 
 def plus_minus(value: float, error: float) -> str:
-    return number(value) + ("" if math.isnan(error) else f" ± {error:,.0f}" if error >= 9.95 else f" ± {error:.2g}")
+    return number(value) + ("" if math.isnan(error) else f" ± {error:,.0f}" if error >= 9.95 else f" ± {error:#.2g}")
 
 
 def visible(text: str) -> str:

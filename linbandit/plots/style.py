@@ -6,10 +6,11 @@ from typing import Any
 
 from linbandit.agents.names import BUILT_IN
 
-# Okabe and Ito's colours, then Tol's. No palette keeps twenty apart for every reader, so dashes and markers differ too.
+# Okabe and Ito's colours, then mostly Tol's. No palette keeps thirty apart, so dashes and markers differ too.
 COLOURS = (
     *("#0072B2", "#56B4E9", "#D55E00", "#E69F00", "#000000", "#009E73", "#CC79A7", "#777777", "#332288", "#44AA99"),
     *("#882255", "#999933", "#117733", "#AA4499", "#DDCC77", "#CC6677", "#BBBBBB", "#663333", "#6699CC", "#225555"),
+    *("#EE3377", "#8C6D1F", "#66BB33", "#7755EE", "#99AABB", "#CC3311", "#EE8866", "#33BBBB", "#B8A000", "#004488"),
 )
 DASHES = ("-", (0, (5, 2)), (0, (6, 2, 1, 2)), (0, (1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
 MARKERS = "os^vDP*X<>hp"

@@ -15,7 +15,7 @@ DELTA = 0.05
 RESULTS_ROOT = "results"
 
 AUDIT_DELTAS = (0.2, 0.05, 0.001)  # where escapes are counted
-TILTED_DELTAS = (0.05, 1e-3, 1e-6, 1e-9)  # where they are weighted
+TILTED_DELTAS = (0.2, 0.05, 1e-3, 1e-6, 1e-9)  # where they are weighted
 AUDIT_HORIZON = 1000
 AUDIT_RUNS = 2000
 AUDIT_POLICIES = ("oful", "random", "adversary", "tilted")

@@ -151,3 +151,20 @@ def test_the_exit_status_gives_the_verdict(cli):
     assert status == 0 and "PASSED" in output and "fails once shrunk by" in output
     status, output, _ = cli("audit", "--sets", "losan-sharp", "plug-in-variance", *small)
     assert status == 1 and "FAILED: plug-in-variance:" in output
+
+
+def test_a_test_fails_only_below_its_share_of_the_level():
+    rows = [{"set": "a"}] * 4
+    table = lb.AuditReport.from_tests(rows, np.array([[0.0024], [0.0026], [0.009], [0.5]]), 1, []).table
+    assert table["failed"].tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("env", "told", "marked"),
+    [(SPHERE, {}, []), (SPHERE, {"theta_norm": 0.5}, ["oful", "tilted"]), ("linbandit/Function-v0", {}, ["oful"])],
+)
+def test_a_set_is_marked_where_its_guarantee_does_not_apply(env, told, marked):
+    options = {"delta": 0.05, "runs": 4, "horizon": 3, "policies": ["oful", "tilted"]}
+    report = lb.audit("losan", env, assumptions=told, **options)
+    assert report.table.query("not guarantee")["policy"].tolist() == marked
+    assert ("†" in repr(report)) == bool(marked) and ("Only one environment" in repr(report)) == report.passed

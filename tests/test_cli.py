@@ -26,6 +26,7 @@ def test_compare_prints_a_table_and_writes_its_files(cli, tmp_path):
         ("--horizn 5", "'--horizon'"),
         ("--horizon many", "many"),
         ("--set sigma", "KEY=VALUE"),
+        ("--set sigma=0.1 arms=3", "repeat --set"),
         ("--set sigma=0,1", "sigma must be a finite number"),
         ("--delta nan", "delta"),
         ("--jobs 0", "jobs"),

@@ -31,6 +31,7 @@ def test_python_examples(page, tmp_path):
 def test_command_and_sweep_examples(cli, tmp_path):
     (tmp_path / "sweeps").symlink_to(ROOT / "sweeps")
     (tmp_path / "log.csv").write_text("x,group,y\n1,drug,0.9\n0,placebo,0.5\n-1,drug,0.1\n")
+    (tmp_path / "ab.csv").write_text("variant,converted\nA,0\nB,1\nB,0\nA,1\n")
     lines = [line for page in PAGES for block in blocks(page, "bash") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("linbandit ")]
     assert len(commands) >= 3

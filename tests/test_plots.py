@@ -9,6 +9,7 @@ import pytest
 from helpers import SPHERE
 
 import linbandit as lb
+from linbandit.agents.names import BUILT_IN
 
 CURVES = [lb.plot_regret, lb.plot_simple_regret, lb.plot_reward, lb.plot_width, lb.plot_final_regret]
 
@@ -118,3 +119,37 @@ def test_tables_escape_labels_embolden_the_best_and_explain_marks():
             r"[a\_b \& 5% \\x\|ε] †" in markdown and rf"| **{best}" in markdown and "not their algorithms" in markdown
         )
     assert results.to_markdown(["mean"]).startswith("| agent | mean regret ± s.e. |\n")
+    for each in (results, table):
+        assert r"Ours \& co $\dagger$" in each.to_latex(labels={next(iter(agents)): "Ours & co"})
+    assert "arms=30, horizon=500" in table.query("arms == 30").to_markdown()
+    assert "**" not in table.query("agent == 'zhou'").to_markdown()
+    with pytest.raises(lb.InputError, match="no rows"):
+        table.query("arms == 7").to_latex()
+
+
+def test_no_two_labels_look_alike_in_whatever_order_they_were_first_drawn():
+    looks = [lb.line_style(label) for label in (*(f"drawn alone {index}" for index in range(24)), *BUILT_IN)]
+    assert len({(look["color"], look["linestyle"], look["marker"]) for look in looks}) == len(looks)
+
+
+def test_a_simple_regret_of_zero_stays_in_view():
+    results = lb.compare(SPHERE, ["losan-sharp"], horizon=2000, runs=2, env_kwargs={"arms": 8})
+    ax = lb.plot_simple_regret(results)
+    assert ax.lines[0].get_ydata()[-1] == ax.get_ylim()[0] == 0 and ax.get_yscale() == "symlog"
+
+
+def test_mistaken_arguments_are_named(plots):
+    for plot in (lb.plot_regret, lb.plot_suite, lb.plot_escape_rate, lb.plot_sweep):
+        with pytest.raises(lb.InputError, match="but got str"):
+            plot("results")
+    with pytest.raises(lb.InputError, match="one matplotlib Axes"):
+        plots["plot_regret"](plt.subplots(2)[1])
+    with pytest.warns(match="did you mean 'bernstein'"):
+        plots["plot_regret"](None, labels={"bernstien": "Theirs"})
+
+
+def test_a_table_says_when_a_ratio_uses_fewer_runs_than_a_mean(tmp_path):
+    assert "both agents" not in repr(lb.compare(SPHERE, ["losan"], horizon=20, runs=5, out=tmp_path))
+    lb.compare(SPHERE, ["greedy"], horizon=20, runs=3, out=tmp_path)
+    results = lb.load(tmp_path)
+    assert all("3 of greedy, 5 of losan" in text for text in (repr(results), results.to_latex()))

@@ -84,3 +84,13 @@ def test_the_profile_counts_problems(stored):
 def test_weighted_bernstein_beats_the_yardstick_on_a_sample_of_problems():
     summary = lb.suite(problems=8, runs=4, seed=11).summary().xs("weighted-bernstein", level="agent")
     assert (summary["geometric_mean"] < 0.95).all()
+
+
+def test_the_bound_track_tells_agents_nothing_else_about_the_noise(tmp_path):
+    own = {"id": "linbandit/Sphere-v0", "horizon": 5, "set": {"noise": "uniform"}}
+    report = lb.suite(["bernstein"], problems=0, runs=1, extra=[own], out=tmp_path)
+    folder = report.table.query("track == 'bound'")["folder"].iloc[0]
+    settings = lb.load(tmp_path / folder).settings
+    for field in ("variance", "sub_gaussian", "constant_variance"):
+        assert settings["declared"][field] and not settings["told"][field]
+    assert "bernstein cannot run when told B alone" in repr(report)

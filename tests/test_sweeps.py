@@ -81,7 +81,7 @@ def test_a_grid_varies_what_agents_are_told_and_their_parameters():
     alone = lb.compare(SPHERE, ["losan", "bernstein:ridge=10"], horizon=60, runs=3, assumptions={"theta_norm": 3})
     assert rows["regret"].tolist() == [value for regret in alone.regret.values() for value in regret[:, -1]]
     assert len(lb.plot_sweep(table.query("agent_ridge == 10"), "told_theta_norm").lines) == 2
-    with pytest.raises(lb.InputError, match="no agent takes"):
+    with pytest.raises(lb.InputError, match="each agent lacks"):
         lb.sweep(small(["losan"], grid={"agents": {"ridge": [1, 2]}}))
 
 

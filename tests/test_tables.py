@@ -12,6 +12,7 @@ from helpers import ROOT
 from sklearn import datasets
 
 import linbandit as lb
+from linbandit.offline.logged_table import table_intervals
 from linbandit_envs.tables.regression import read_regression
 
 TABLE = "linbandit/Table-v0"
@@ -300,3 +301,32 @@ def test_a_category_that_is_nearly_another_is_refused_unless_listed(slip):
     with pytest.raises(lb.InputError, match=r"row 20.*is nearly 'drug'"):
         read_regression(frame, "y")
     assert len(read_regression(frame, "y", categorical=["group"]).names) == 4
+
+
+@pytest.mark.parametrize("columns", [["variant"], ["variant", "device"], ["one", "variant"]])
+def test_without_an_intercept_no_category_is_held_to_a_mean_of_zero(cli, columns):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"variant": rng.choice(["A", "control"], 8000), "device": rng.choice(["pc", "tv"], 8000)})
+    frame = frame.assign(one=1.0, y=1 * (rng.random(8000) < 0.1 + 0.1 * (frame["variant"] == "A")))
+    frame[[*columns, "y"]].to_csv("log.csv", index=False)
+    command = "intervals log.csv --target y --theta-norm 1 --arm-norm 1.5 --reward-range 0 1 --contrast".split()
+    status, output, notes = cli(*command, "variant=A - variant=control")
+    lower, upper = map(float, output.splitlines()[-1].split()[3:5])
+    assert (status, notes) == (0, "") and 0 < lower < 0.1 < upper
+    assert ("baselines: variant=A" in output) == ("one" in columns)
+    assert "variant=A is a baseline" in cli(*command, "variant=A", "--intercept", "--arm-norm", 2)[2]
+
+
+def test_a_row_of_zeros_without_an_intercept_gets_a_note():
+    frame = pd.DataFrame({"treated": [1, 0, 0, 1], "y": [0.5, 0.1, 0.2, 0.4]})
+    with pytest.warns(match="row 1 is 0.*--intercept"):
+        known = {"theta_norm": 1, "arm_norm": 1, "sub_gaussian": 1}
+        table_intervals(lb.Losan(), read_regression(frame, "y"), known, False, [], False, None)
+
+
+def test_errors_about_the_target_give_advice_that_works(tmp_path):
+    (tmp_path / "log.csv").write_text("x,won\n0.1,yes\n0.4,no\n")
+    with pytest.raises(lb.InputError, match="recode words as numbers"):
+        read_regression(tmp_path / "log.csv", "won")
+    with pytest.raises(lb.InputError, match="columns seem to be 'x', 'won'"):
+        read_regression(tmp_path / "log.csv", "reward")

@@ -12,6 +12,13 @@ from linbandit_envs.foundation.arrays import Floats
 
 SIGNIFICANCE = 0.01  # the chance that an audit of valid sets fails any of them is at most this
 TILTED = "tilted"
+NEGLIGIBLE = 1e-30  # a weighted rate below this is not worth its digits
+_TILTED_NOTE = (
+    "The tilted policy plays linear problems of its own under a case's assumptions, and makes escapes common.\n"
+    "Its rate weighs each by its true probability. A tiny one only means that this search found nothing."
+)
+_LOST_NOTE = "A set also has none if it is told what the environment does not imply, or if the mean is not linear."
+_ONE_CASE_NOTE = "Only one environment was tried. Leave it out to try all the hard cases before you trust a set."
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -61,6 +68,7 @@ class AuditReport:
         for row in (self.table if every_row else self.worst()).itertuples():
             name = row.set if row.guarantee else f"{row.set} {NO_GUARANTEE}"
             rate = f"{row.rate:.3g} [{row.rate_low:.3g}, {'-' if row.policy == TILTED else f'{row.rate_high:.3g}'}]"
+            rate = f"< {NEGLIGIBLE:g}" if row.escapes and row.rate < NEGLIGIBLE else rate
             verdict = "FAIL" if row.failed else "ok"
             cells.append([name, f"{row.delta:g}", row.case, row.policy, f"{row.escapes}/{row.runs}", rate, verdict])
         slack = [["set", "fails once shrunk by", "case", "policy", "δ"]]
@@ -71,11 +79,10 @@ class AuditReport:
         for label, case, reason in self.skipped:
             cases.setdefault((label, reason), []).append(case)
         notes = [f"skipped: {label} on {'; '.join(names)}: {reason}" for (label, reason), names in cases.items()]
-        if (self.table["policy"] == TILTED).any():
-            notes.append(
-                "The tilted policy makes escapes common on purpose; its rate weighs each by its true probability."
-            )
-        notes += footnotes([NO_GUARANTEE] * (not self.table["guarantee"].all()), self.table["set"].unique())
+        unproved, one_case = not self.table["guarantee"].all(), self.table["case"].nunique() == 1
+        notes += [_TILTED_NOTE] * (TILTED in set(self.table["policy"]))
+        notes += footnotes([NO_GUARANTEE] * unproved, self.table["set"].unique())
+        notes += [_LOST_NOTE] * (unproved and one_case) + [_ONE_CASE_NOTE] * (one_case and self.passed)
         failed = ", ".join(self.table["set"][self.table["failed"]].unique())
         verdict = f"FAILED: {failed}: escape rate" if failed else "PASSED: no escape rate is"
         tests = f"{len(self.table)} tests over up to {self.horizon:,} rounds, Bonferroni level {SIGNIFICANCE}"

@@ -4,7 +4,7 @@ import dataclasses
 import html
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from linbandit.analysis.text import visible
 from linbandit_envs.foundation.errors import unknown
@@ -20,6 +20,7 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     **{char: f"$\\{unicodedata.name(char).split()[-1].title()}$" for char in "ΓΔΘΞΠΣΦΨΩ"},
     **{"λ": r"$\lambda$", "Λ": r"$\Lambda$"},
 }
+_MARKS = re.compile(r"( [†‡]+)?( \(apart\))?$")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +43,16 @@ class PaperTable:
         header, *rows = ([row[place] for place in kept] for row in (self.header, *self.rows))
         bold = {(row, kept.index(place)) for row, place in self.bold if place in kept}
         return dataclasses.replace(self, header=header, rows=rows, bold=bold)
+
+    def renamed(self, labels: Mapping[str, str] | None) -> "PaperTable":
+        """With new names for these agents, which keep their marks."""
+
+        def cell(text: str) -> str:
+            label = _MARKS.sub("", text)
+            return (labels or {}).get(label, label) + text[len(label) :]
+
+        rows = [[*map(cell, row[: self.text_columns]), *row[self.text_columns :]] for row in self.rows]
+        return dataclasses.replace(self, header=list(map(cell, self.header)), rows=rows)
 
     def latex(self) -> str:
         header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_latex, r"\textbf{%s}"))

@@ -1,7 +1,7 @@
 """What a comparison returns."""
 
 import dataclasses
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -105,13 +105,17 @@ class Results:
             tables.append(pd.DataFrame({"agent": label} | keys | curves))
         return pd.concat(tables, ignore_index=True)
 
-    def to_latex(self, columns: Sequence[str] | None = None) -> str:
-        """A booktabs table with its notes. `columns` picks some by their first words, such as ["mean", "escapes"]."""
-        return self._paper_table().only(columns).latex()
+    def to_latex(self, columns: Sequence[str] | None = None, *, labels: Mapping[str, str] | None = None) -> str:
+        """A booktabs table with its notes.
 
-    def to_markdown(self, columns: Sequence[str] | None = None) -> str:
-        """The table of `to_latex`, with the same `columns`, in Markdown."""
-        return self._paper_table().only(columns).markdown()
+        columns: the first words of those to keep, such as ["mean", "escapes"].
+        labels: new names for agents, by label.
+        """
+        return self._paper_table().only(columns).renamed(labels).latex()
+
+    def to_markdown(self, columns: Sequence[str] | None = None, *, labels: Mapping[str, str] | None = None) -> str:
+        """The table of `to_latex`, with the same `columns` and `labels`, in Markdown."""
+        return self._paper_table().only(columns).renamed(labels).markdown()
 
     def title(self) -> str:
         """One line that says what was run."""
@@ -154,6 +158,7 @@ class Results:
         cells = [["agent", "mean regret ± s.e.", "median [exact 95%]", "worst", "ratio", "against the first"]]
         for label, row in self._summaries().items():
             verdict = f"{row['verdict']} ({row['wins']} to {row['losses']}, p = {row['p_value']:.1g})"
+            verdict = verdict if row["wins"] or row["losses"] else "the same in every run"
             cells.append(
                 [
                     f"{label} {self.marks(label)}".strip(),
@@ -179,13 +184,26 @@ class Results:
             regret[:5] + sets[4:5] for regret, sets in zip(self._regret_cells(), self._set_cells(), strict=True)
         )
         means = np.array([regret[:, -1].mean() for regret in self.regret.values()])
-        notes = [f"{self.title()}.", BOLD_NOTE, *footnotes(map(self.marks, self.agents), self.agents)]
+        notes = [
+            f"{self.title()}.",
+            BOLD_NOTE,
+            *self._run_counts(),
+            *footnotes(map(self.marks, self.agents), self.agents),
+        ]
         return PaperTable(header, rows, notes, {(int(row), 1) for row in np.flatnonzero(means == means.min())})
+
+    def _run_counts(self) -> list[str]:
+        """A note, if they differ."""
+        counts = {label: len(regret) for label, regret in self.regret.items()}
+        listed = ", ".join(f"{count} of {visible(label)}" for label, count in counts.items())
+        note = f"The runs are {listed}. A ratio or a verdict uses only the runs that both agents have."
+        return [note] * (len(set(counts.values())) > 1)
 
     def _notes(self) -> list[str]:
         notes = ["The ratio is of means. Verdicts are exact sign tests on the runs won and lost."] * (
             len(self.regret) > 1
         )
+        notes += self._run_counts()
         if self.settings["coverage"]:
             notes.append(
                 "A run escapes if any arm's true mean ever leaves its interval. The rate's bound is exact, at 95%."

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -91,13 +91,17 @@ class SuiteReport:
             command=[f"linbandit compare {own} --agents {pair}" for own, pair in zip(options, pairs, strict=True)]
         )
 
-    def to_latex(self, columns: Sequence[str] | None = None) -> str:
-        """A booktabs table with its notes. `columns` picks some by their first words, such as ["worst", "lost"]."""
-        return self._paper_table().only(columns).latex()
+    def to_latex(self, columns: Sequence[str] | None = None, *, labels: Mapping[str, str] | None = None) -> str:
+        """A booktabs table with its notes.
 
-    def to_markdown(self, columns: Sequence[str] | None = None) -> str:
-        """The table of `to_latex`, with the same `columns`, in Markdown."""
-        return self._paper_table().only(columns).markdown()
+        columns: the first words of those to keep, such as ["worst", "lost"].
+        labels: new names for agents, by label.
+        """
+        return self._paper_table().only(columns).renamed(labels).latex()
+
+    def to_markdown(self, columns: Sequence[str] | None = None, *, labels: Mapping[str, str] | None = None) -> str:
+        """The table of `to_latex`, with the same `columns` and `labels`, in Markdown."""
+        return self._paper_table().only(columns).renamed(labels).markdown()
 
     def text(self, options: Sequence[str] = ()) -> str:
         """What is printed. Each command ends with these `options`."""
@@ -151,6 +155,12 @@ class SuiteReport:
             title,
             _RATIO_NOTE,
             apart,
+            *(
+                f"{visible(agent)} cannot run when {TRACK_NAMES[track]}."
+                for track in summary.index.unique("track")
+                for agent in self.agents
+                if (track, agent) not in summary.index
+            ),
             *footnotes(marks.values(), marks),
             "Bold is the least geometric mean on each track.",
         ]

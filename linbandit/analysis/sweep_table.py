@@ -1,6 +1,6 @@
 """What a sweep returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from linbandit.analysis.paper_table import PaperTable
 from linbandit.analysis.results import BOLD_NOTE, Results, footnote_marks, footnotes, summary_row
 from linbandit.analysis.text import plus_minus
+from linbandit_envs.foundation.errors import InputError
 
 BY_AGENT = ["folder", "agent", "guarantee", "assumes"]
 BY_RUN = ["run", "regret", "simple_regret", "escaped", "reward"]
@@ -40,26 +41,27 @@ class SweepTable(pd.DataFrame):  # type: ignore[misc]
         heads = pd.DataFrame(self.iloc[[runs[0] for _, runs in groups]]).drop(columns=BY_RUN).reset_index(drop=True)
         return pd.concat([heads, pd.DataFrame(rows).astype({"escapes": "Int64"})], axis=1)
 
-    def to_latex(self, *arguments: Any, **options: Any) -> Any:
-        """A booktabs table of mean regret, with a row for each cell. With `arguments` or `options`, it is pandas's."""
-        return (
-            self._paper_table().latex()
-            if self._is_whole(arguments, options)
-            else super().to_latex(*arguments, **options)
-        )
+    def to_latex(self, *arguments: Any, labels: Mapping[str, str] | None = None, **options: Any) -> Any:
+        """A booktabs table of mean regret, with a row for each cell. With `arguments` or `options`, it is pandas's.
 
-    def to_markdown(self, *arguments: Any, **options: Any) -> Any:
-        """The table of `to_latex`, in Markdown. With `arguments` or `options`, it is pandas's."""
-        return (
-            self._paper_table().markdown()
-            if self._is_whole(arguments, options)
-            else super().to_markdown(*arguments, **options)
-        )
+        labels: new names for agents, by label.
+        """
+        if self._is_whole(arguments, options):
+            return self._paper_table().renamed(labels).latex()
+        return super().to_latex(*arguments, **options)
+
+    def to_markdown(self, *arguments: Any, labels: Mapping[str, str] | None = None, **options: Any) -> Any:
+        """The table of `to_latex`, with its `labels`, in Markdown. With `arguments` or `options`, it is pandas's."""
+        if self._is_whole(arguments, options):
+            return self._paper_table().renamed(labels).markdown()
+        return super().to_markdown(*arguments, **options)
 
     def _is_whole(self, *given: Any) -> bool:
-        return not any(given) and len(self) > 0 and {*BY_AGENT, *BY_RUN} <= {*self.columns}
+        return not any(given) and {*BY_AGENT, *BY_RUN} <= {*self.columns}
 
     def _paper_table(self) -> PaperTable:
+        if self.empty:
+            raise InputError("no rows are selected")
         summary, marks = self.summary(), marks_by(self, "agent")
         cells = summary.drop_duplicates("folder").set_index("folder", drop=False).loc[:, :"folder"].iloc[:, :-1]
         keys = [key for key in cells if cells[key].nunique(dropna=False) > 1] or ["environment"]
@@ -68,11 +70,19 @@ class SweepTable(pd.DataFrame):  # type: ignore[misc]
             found = {each.agent: plus_minus(each.regret_mean, each.regret_se) for each in cell.itertuples()}
             rows.append([*(shown(cells.at[folder, key]) for key in keys), *(found.get(agent, "-") for agent in agents)])
             best = cell["agent"][cell["regret_mean"] == cell["regret_mean"].min()]
-            bold |= {(row, len(keys) + agents.index(agent)) for agent in best}
+            bold |= {(row, len(keys) + agents.index(agent)) for agent in best if len(agents) > 1}
         header = [*keys, *(f"{agent} {marks[agent]}".strip() for agent in agents)]
         runs, deltas = (" or ".join(map(shown, sorted(summary[key].unique()))) for key in ("runs", "delta"))
-        about = f"Mean final regret ± its standard error, over {runs} runs; δ = {deltas}."
-        return PaperTable(header, rows, [about, BOLD_NOTE, *footnotes(marks.values(), agents)], bold, len(keys))
+        parts = f"Mean final regret ± its standard error, over {runs} runs", shared_setting(self, [*keys, "delta"])
+        notes = ["; ".join([*filter(None, parts), f"δ = {deltas}."]), *[BOLD_NOTE] * bool(bold)]
+        return PaperTable(header, rows, [*notes, *footnotes(marks.values(), agents)], bold, len(keys))
+
+
+def shared_setting(table: pd.DataFrame, without: Sequence[str]) -> str:
+    """The environment and the values that all these rows share."""
+    cells = table.loc[:, :"folder"].drop(columns=[*without, "folder"], errors="ignore")
+    shared = {key: cells[key].iloc[0] for key in cells if cells[key].notna().all() and cells[key].nunique() == 1}
+    return ", ".join(str(value) if key == "environment" else f"{key}={shown(value)}" for key, value in shared.items())
 
 
 def shown(value: Any) -> str:

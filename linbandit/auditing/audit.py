@@ -26,7 +26,7 @@ from linbandit.defaults import AUDIT_DELTAS, AUDIT_HORIZON, AUDIT_POLICIES, AUDI
 from linbandit.parameters import split_name
 from linbandit.runner import batching
 from linbandit.runner.identity import identify
-from linbandit.runner.job import Entrant
+from linbandit.runner.job import Entrant, opened
 from linbandit.runner.parallel import Workers
 from linbandit.runner.setting import Setting, make_setting
 from linbandit.runner.source import EnvLike
@@ -121,8 +121,12 @@ class _Plan:
         agents = [policy.confidence_set for policy in counting.values() if isinstance(policy, Agent)]
         if not counting or not self._fits(label, case, [built[0], *filter(None, agents)], setting.check):
             return
+        with opened(setting, range(1)) as (world, _):
+            applies = world.linear and setting.source.assumptions.implies(setting.told)
         trials = [
-            (self._row(label, each, case, name), (each, policy)) for each in built for name, policy in counting.items()
+            (self._row(label, each, case, name, applies), (each, policy))
+            for each in built
+            for name, policy in counting.items()
         ]
         runs = self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension * built[0].effort)
         stand_ins = [OFUL(built[0])] * len(trials)
@@ -143,10 +147,10 @@ class _Plan:
             self.skipped.append((label, case, "the tilted policy offers fresh arms"))
         elif self._fits(label, case, built[:1], lambda each: each.check(scenario.told, self.horizon)):
             runs = self._share(TILTED_SHARE, 8 * scenario.told.dimension**2)
-            seed = (self.seed, zlib.crc32(case.encode()))
+            seed, applies = (self.seed, zlib.crc32(case.encode())), scenario.true.implies(scenario.told)
             for each in built:
                 task = TiltingTask(scenario, each, runs, min(self.horizon, scenario.rounds), seed)
-                self.tasks.append(([self._row(label, each, case, TILTED)], task))
+                self.tasks.append(([self._row(label, each, case, TILTED, applies)], task))
 
     def carry_out(self, workers: Workers, has_users_code: bool) -> AuditReport:
         passed: dict[int, list[Any]] = {}
@@ -178,10 +182,10 @@ class _Plan:
             return False
         return True
 
-    def _row(self, label: str, audited: ConfidenceSet, case: str, policy: str) -> int:
-        self.rows.append(
-            {"set": label, "guarantee": audited.guarantee, "case": case, "policy": policy, "delta": audited.delta}
-        )
+    def _row(self, label: str, audited: ConfidenceSet, case: str, policy: str, applies: bool) -> int:
+        """A guarantee only `applies` to a linear mean, and to a set that is told the truth."""
+        guarantee = bool(audited.guarantee and applies)
+        self.rows.append({"set": label, "guarantee": guarantee, "case": case, "policy": policy, "delta": audited.delta})
         return len(self.rows) - 1
 
 

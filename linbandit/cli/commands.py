@@ -97,7 +97,7 @@ def _intervals(a: Namespace) -> int:
     _check_new(a.sequence)
     keys = ("theta_norm", "arm_norm", "noise_bound", "sub_gaussian", "variance", "constant_variance", "reward_range")
     chosen = confidence_set(a.method, delta=a.delta)
-    table = read_regression(a.file, a.target, a.features, a.categorical, extra=a.variance_column)
+    table = read_regression(a.file, a.target, a.features, a.categorical, extra=a.variance_column, intercept=a.intercept)
     bounds = {key: getattr(a, key) for key in keys}
     coefficients, contrasts = table_intervals(
         chosen, table, bounds, a.intercept, a.contrast, bool(a.sequence), a.horizon

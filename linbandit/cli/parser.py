@@ -14,6 +14,8 @@ class Parser(argparse.ArgumentParser):
         if extra:
             from linbandit_envs.foundation.errors import unknown
 
+            if "=" in extra[0] and not extra[0].startswith("-"):
+                self.error(f"{extra[0]!r} follows no option: repeat --set or --assume before each KEY=VALUE")
             self.error(str(unknown("option", extra[0], arguments.options, brief=True)))
         return arguments
 

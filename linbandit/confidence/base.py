@@ -68,6 +68,8 @@ class ConfidenceSet:
         for name in ("guarantee", "holds_surely", "origin"):
             if name not in vars(cls):
                 setattr(cls, name, getattr(ConfidenceSet, name))
+        if isinstance(cls.requires, str):
+            cls.requires = (cls.requires,)
         _complete(cls)
 
     def __init__(self, delta: float = 0.05) -> None:

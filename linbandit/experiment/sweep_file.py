@@ -203,7 +203,9 @@ def _agents(entries: Any, delta: float, swept: dict[str, Any]) -> dict[str, Agen
         unused -= taken.keys()
         agents[label] = named_agent(name, **{"delta": delta} | taken | parameters)
     if unused:
-        raise InputError(f"the grid varies the agents' {min(unused)}, but no agent takes that or leaves it open")
+        raise InputError(
+            f"the grid varies the agents' {min(unused)}, but each agent lacks that parameter or sets it itself"
+        )
     return agents
 
 

@@ -29,5 +29,6 @@ def parse_contrast(text: str, names: list[str], baselines: dict[str, str]) -> Fl
             weights[names.index(name)] += float(factor or 1) * (-1 if sign in ("-", "−") else 1)
         place = found.end()
     if not weights.any():
-        raise InputError(f"the contrast {text!r} is always zero")
+        named = "".join(f"; {name} is a baseline, whose coefficient is 0" for name in zeros if name in text)
+        raise InputError(f"the contrast {text!r} is always zero{named}")
     return weights

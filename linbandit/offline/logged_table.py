@@ -1,6 +1,7 @@
 """Intervals for the coefficients and contrasts of a table that was read from a file."""
 
 import dataclasses
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +55,12 @@ def table_intervals(
         names, features = ["intercept", *names], np.column_stack([np.ones(len(features)), features])
     if not names:
         raise InputError("the table has no features")
+    if (blank := ~features.any(axis=1)).any():
+        warnings.warn(
+            f"every feature of row {table.rows[blank.argmax()]} is 0, so these intervals assume that its mean is 0; "
+            "add --intercept unless you know that",
+            stacklevel=2,
+        )
     directions = np.array([parse_contrast(text, names, table.baselines) for text in contrasts])
     assumptions = Assumptions(len(names), **bounds, prefer_sub_gaussian=bounds["sub_gaussian"] is not None)
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 
 from linbandit.analysis.audit_report import AuditReport
 from linbandit.analysis.sweep_table import marks_by
-from linbandit.plots.panel import Options, Panel, documented
+from linbandit.plots.panel import Options, Panel, public_plot
 
 
-@documented
+@public_plot
 def plot_escape_rate(report: AuditReport, ax: Axes | None = None, **options: Unpack[Options]) -> Axes:
     """Each set's worst escape rate against δ, with its exact 95% limits. A valid set stays under the diagonal.
 

@@ -5,20 +5,18 @@ from typing import Any, Unpack
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from linbandit.analysis.estimates import Estimate, standard_error
 from linbandit.analysis.results import Results, footnotes
-from linbandit.plots.panel import Options, Panel, compact, documented, literal
+from linbandit.plots.panel import Options, Panel, compact, literal, public_plot
 from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.foundation.errors import InputError
 
 Labels = Sequence[str] | None
 
 
-@documented
+@public_plot
 def plot_regret(
     results: Results, ax: Axes | None = None, *, log: bool = False, agents: Labels = None, **options: Unpack[Options]
 ) -> Axes:
@@ -32,21 +30,21 @@ def plot_regret(
     return _plot_curves(results, curves, "Regret (mean ± s.e.)", ax, log, options)
 
 
-@documented
+@public_plot
 def plot_simple_regret(
     results: Results, ax: Axes | None = None, *, log: bool = True, agents: Labels = None, **options: Unpack[Options]
 ) -> Axes:
     """The mean gap of the arm that each agent estimates to be best, with a band of one standard error on each side.
 
     results: of a comparison.
-    log: whether both axes are logarithmic. A curve that reaches 0 then leaves the panel.
+    log: whether both axes are logarithmic. If a curve ends at 0, the lowest decade is linear, so that it shows.
     agents: the labels to draw, by default all. An unknown one raises `InputError`.
     """
     curves = {label: _mean(curve) for label, curve in _chosen(results, results.simple_regret, agents, "regret").items()}
     return _plot_curves(results, curves, "Simple regret (mean ± s.e.)", ax, log, options)
 
 
-@documented
+@public_plot
 def plot_reward(
     results: Results,
     ax: Axes | None = None,
@@ -67,7 +65,7 @@ def plot_reward(
     return _plot_curves(results, curves, f"{name} (mean ± s.e.)", ax, False, options, from_zero=False)
 
 
-@documented
+@public_plot
 def plot_width(
     results: Results, ax: Axes | None = None, *, log: bool = True, agents: Labels = None, **options: Unpack[Options]
 ) -> Axes:
@@ -79,10 +77,10 @@ def plot_width(
     """
     widths = _chosen(results, results.width, agents, "intervals")
     curves = {label: Estimate(*np.quantile(width, [0.5, 0.25, 0.75], axis=0)) for label, width in widths.items()}
-    return _plot_curves(results, curves, "Half-width (median, quartiles)", ax, log, options)
+    return _plot_curves(results, curves, "Width (median, quartiles)", ax, log, options)
 
 
-@documented
+@public_plot
 def plot_final_regret(
     results: Results, ax: Axes | None = None, *, log: bool = False, agents: Labels = None, **options: Unpack[Options]
 ) -> Axes:
@@ -109,7 +107,7 @@ def plot_final_regret(
         range(len(names)), names, fontsize=min(panel.size, 200 / sum(name.count("\n") + 1.5 for name in names))
     )
     ax.set(ylim=(len(names) - 0.5, -0.5), xscale="log" if log else "linear")
-    _tidy_ticks(ax.xaxis, log, panel.narrow)
+    panel.tidy_ticks(ax.xaxis)
     notes = [literal(note, int(panel.inches * 8)) for note in footnotes(map(results.marks, finals))]
     return panel.finish(
         _short_title(results), "\n".join([f"Regret at round {compact(results.rounds[-1])}", *notes]), ""
@@ -145,16 +143,6 @@ def _short_title(results: Results) -> str:
     return results.title().rpartition(" rounds")[0].rpartition(";")[0].removeprefix("linbandit/")
 
 
-def _tidy_ticks(axis: Axis, log: bool, narrow: bool, integer: bool = False) -> None:
-    if log:
-        low, high = sorted(axis.get_view_interval())
-        axis.set_major_locator(LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=5 if narrow else 9))
-        axis.set(major_formatter=FuncFormatter(compact), minor_formatter=NullFormatter())
-    else:
-        axis.set_major_locator(MaxNLocator(4 if narrow else 6, integer=integer, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(compact))
-
-
 def _plot_curves(
     results: Results,
     curves: Mapping[str, Estimate],
@@ -175,12 +163,17 @@ def _plot_curves(
         ax.fill_between(rounds, low, high, color=look["color"], alpha=0.2, linewidth=0)
     if log:
         ax.set_xscale("log")
-        if len(positive):
+        if len(positive) and any(mean[-1] == 0 for mean, _, _ in curves.values()):
+            ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(positive.min())), linscale=0.8)
+            ax.set_ylim(0, positive.max() * 1.5)
+            for line in ax.lines[-len(curves) :]:
+                line.set_clip_on(False)
+        elif len(positive):
             ax.set(yscale="log", ylim=(positive.min() / 1.5, positive.max() * 1.5))
     else:
         ax.set(xlim=(0, rounds[-1]), ylim=(0 if from_zero else None, None))
-    _tidy_ticks(ax.xaxis, log, panel.narrow, integer=True)
-    _tidy_ticks(ax.yaxis, log and len(positive) > 0, panel.narrow)
+    panel.tidy_ticks(ax.xaxis, integer=True)
+    panel.tidy_ticks(ax.yaxis)
     return panel.finish(
         _short_title(results), "Round", name.replace(" (", "\n(") if panel.narrow and len(name) > 22 else name
     )

@@ -1,20 +1,26 @@
 """The furniture that all plots share. It adapts to the size of the axes, from a whole page down to one panel."""
 
+import functools
+import inspect
 import textwrap
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict, TypeVar, cast
 
 import matplotlib
 from matplotlib import cbook
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from linbandit.agents.names import BUILT_IN
 from linbandit.analysis.results import footnotes
 from linbandit.plots.style import styles
-from linbandit_envs.foundation.errors import InputError, unknown
+from linbandit_envs.foundation.errors import InputError, suggestion, unknown
 
 NARROW, ROOM_BESIDE = 4.0, 6.0  # inches
 PLACES = ("auto", "right", "below", "shared")
@@ -37,10 +43,19 @@ _OPTIONS_HELP = """    ax: the Axes to draw on, which it returns. By default it 
     """
 
 
-def documented(plot: Plot) -> Plot:
-    """Add the parameters that all plots share to a plot's docstring."""
-    plot.__doc__ = (plot.__doc__ or "").rstrip() + "\n" + _OPTIONS_HELP
-    return plot
+def public_plot(plot: Plot) -> Plot:
+    """Check the kind of a plot's first argument, and add the parameters that all plots share to its docstring."""
+    first = next(iter(inspect.signature(plot).parameters.values()))
+
+    @functools.wraps(plot)
+    def checked(*arguments: Any, **options: Any) -> Axes:
+        given, kind = arguments[0] if arguments else options.get(first.name), first.annotation
+        if isinstance(kind, type) and not isinstance(given, kind):
+            raise InputError(f"{plot.__name__} draws a {kind.__name__} object, but got {type(given).__name__}")
+        return plot(*arguments, **options)
+
+    checked.__doc__ = (plot.__doc__ or "").rstrip() + "\n" + _OPTIONS_HELP
+    return cast(Plot, checked)
 
 
 class Panel:
@@ -53,6 +68,8 @@ class Panel:
             import matplotlib.pyplot as plt
 
             ax = plt.subplots(figsize=(8, 4.5), layout="constrained")[1]
+        if not isinstance(ax, Axes):
+            raise InputError(f"ax must be one matplotlib Axes, got {type(ax).__name__}")
         for kind in ("pdf.fonttype", "ps.fonttype"):  # read when a figure is saved; publishers refuse Type 3
             matplotlib.rcParams[kind] = 42
         self.ax, self.options, self.figure = ax, options, ax.figure.figure
@@ -61,6 +78,10 @@ class Panel:
         self.narrow = self.inches < NARROW
         self.size = min(7.0 if self.narrow else 9.0, matplotlib.rcParams["font.size"])
         self.looks = styles(known)
+        # One dict may serve several plots, so only what looks like a slip is questioned.
+        for label in {*(options.get("labels") or ()), *(options.get("styles") or ())} - {*self.looks, *BUILT_IN}:
+            if hint := suggestion(label, self.looks):
+                warnings.warn(f"nothing in this plot is labelled {label!r}{hint}", stacklevel=2)
         for look in self.looks.values() if self.narrow else ():
             look |= {"markersize": 3.2, "linewidth": 1.1}
         for label, style in (options.get("styles") or {}).items():
@@ -85,6 +106,17 @@ class Panel:
     def wrapped(self, text: str, lines: int = 2) -> str:
         """Text that fits the panel's width."""
         return literal(text, int(self.inches * 105 / (self.size + 1)), lines)
+
+    def tidy_ticks(self, axis: Axis, integer: bool = False) -> None:
+        """A few plain numbers, for the scale and limits that the axis now has."""
+        scale = axis.get_scale()
+        if scale == "log":
+            low, high = sorted(axis.get_view_interval())
+            subs = (1,) if high > 30 * low else (1, 2, 5)
+            axis.set_major_locator(LogLocator(subs=subs, numticks=5 if self.narrow else 9))
+        elif scale == "linear":
+            axis.set_major_locator(MaxNLocator(4 if self.narrow else 6, integer=integer, steps=[1, 2, 2.5, 5, 10]))
+        axis.set(major_formatter=FuncFormatter(compact), minor_formatter=NullFormatter())
 
     def finish(self, title: str, xlabel: str, ylabel: str, notes: Sequence[str] = ()) -> Axes:
         """`notes` join the legend, after the footnotes."""

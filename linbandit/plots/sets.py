@@ -10,7 +10,7 @@ from linbandit.analysis.results import footnote_marks
 from linbandit.confidence.base import ConfidenceSet
 from linbandit.confidence.names import confidence_set
 from linbandit.offline.intervals import intervals
-from linbandit.plots.panel import Options, Panel, documented
+from linbandit.plots.panel import Options, Panel, public_plot
 from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import InputError, float_array
@@ -18,7 +18,7 @@ from linbandit_envs.foundation.errors import InputError, float_array
 DIRECTIONS = 720
 
 
-@documented
+@public_plot
 def plot_sets(
     sets: Mapping[str, ConfidenceSet | str] | Sequence[str],
     features: Any,

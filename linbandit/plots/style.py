@@ -1,5 +1,6 @@
 """One look for each agent."""
 
+import itertools
 import zlib
 from collections.abc import Iterable
 from typing import Any
@@ -18,23 +19,27 @@ _slots = {name: slot for slot, name in enumerate(BUILT_IN)}
 
 
 def styles(labels: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Line properties by label. A new label gets a look that its hash suggests and no neighbour has, and keeps it."""
+    """Line properties by label. A new label keeps the look that it gets, which no other label has."""
     labels = list(labels)
     for label in labels:
         if label not in _slots:
-            taken = {_slots[other] % len(COLOURS) for other in labels if other in _slots}
+            neighbours = {_slots[other] % len(COLOURS) for other in labels if other in _slots}
             start = zlib.crc32(label.encode()) % 8
-            free = (slot for slot in (*range(start, 8), *range(len(COLOURS))) if slot not in taken)
-            _slots[label] = next(free, len(_slots))
+            colour = next((each for each in (*range(start, 8), *range(len(COLOURS))) if each not in neighbours), start)
+            taken = set(_slots.values())
+            _slots[label] = next(slot for slot in itertools.count(colour, len(COLOURS)) if slot not in taken)
+    return {label: _look(_slots[label]) for label in labels}
+
+
+def _look(slot: int) -> dict[str, Any]:
+    """Each time that a colour comes round again, it has other dashes and another marker."""
+    turn, colour = divmod(slot, len(COLOURS))
     return {
-        label: {
-            "color": COLOURS[_slots[label] % len(COLOURS)],
-            "linestyle": DASHES[_slots[label] % len(DASHES)],
-            "marker": MARKERS[_slots[label] % len(MARKERS)],
-            "markersize": 5,
-            "linewidth": 1.6,
-        }
-        for label in labels
+        "color": COLOURS[colour],
+        "linestyle": DASHES[(colour + turn) % len(DASHES)],
+        "marker": MARKERS[(colour + turn) % len(MARKERS)],
+        "markersize": 5,
+        "linewidth": 1.6,
     }
 
 

@@ -10,13 +10,13 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 
 from linbandit.analysis.suite_report import APART, TRACK_NAMES, SuiteReport
 from linbandit.analysis.sweep_table import marks_by
-from linbandit.plots.panel import Options, Panel, compact, documented
+from linbandit.plots.panel import Options, Panel, compact, public_plot
 from linbandit_envs.foundation.errors import unknown
 
 WIDEST = 30.0  # ratios beyond this factor from 1 are off the panel
 
 
-@documented
+@public_plot
 def plot_suite(
     report: SuiteReport,
     ax: Axes | None = None,

@@ -10,12 +10,12 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
 
 from linbandit.analysis.estimates import ratio_estimate, sign_test, standard_error
-from linbandit.analysis.sweep_table import marks_by, shown
-from linbandit.plots.panel import Options, Panel, compact, documented, literal
+from linbandit.analysis.sweep_table import marks_by, shared_setting
+from linbandit.plots.panel import Options, Panel, compact, literal, public_plot
 from linbandit_envs.foundation.errors import InputError, unknown
 
 
-@documented
+@public_plot
 def plot_sweep(
     table: pd.DataFrame, x: str, ax: Axes | None = None, *, log: bool = True, **options: Unpack[Options]
 ) -> Axes:
@@ -40,11 +40,14 @@ def plot_sweep(
         ax.set_xscale("log")
     if not numeric or len(values) <= 10:
         _set_ticks(panel, values if numeric else range(len(values)), values)
+    else:
+        panel.tidy_ticks(ax.xaxis)
     ax.set_yscale("log" if log and table["regret"].any() else "linear")
+    panel.tidy_ticks(ax.yaxis)
     return panel.finish(_title(table, [x]), literal(x), "Final regret (mean ± s.e.)")
 
 
-@documented
+@public_plot
 def plot_winner(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None, **options: Unpack[Options]) -> Axes:
     """A map of the agent with the least mean regret in each cell, and of its ratio to the runner-up.
 
@@ -65,7 +68,7 @@ def plot_winner(table: pd.DataFrame, x: str, y: str, ax: Axes | None = None, **o
         ratio, clear = ratio_estimate(*pair).value, sign_test(*pair).verdict == "lower"
         look: dict[str, Any] = panel.looks[winner] | {"linestyle": "none", "markersize": 0.7 * size}
         i, j = columns.index(x_value), rows.index(y_value)
-        fill = to_rgba(look["color"], 0.45 if clear else 0.12)
+        fill = to_rgba(look["color"], 0.35 if clear else 0.1)
         ax.add_patch(Rectangle((i - 0.5, j - 0.5), 1, 1, facecolor=fill, edgecolor="white"))
         panel.enter(ax.plot(i, j + 0.2, **look)[0], winner, marks[winner])
         ax.text(i, j - 0.2, f"{ratio:.2f}" if clear else f"({ratio:.2f})", ha="center", va="center", fontsize=size)
@@ -94,18 +97,7 @@ def _one_cell_each(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 
 
 def _title(table: pd.DataFrame, keys: Sequence[str]) -> str:
-    """The environment, and the keywords that these rows share."""
-    shared = table.loc[:, :"folder"].drop(columns=[*keys, "folder", "delta", "horizon"], errors="ignore")
-    values = {
-        key: shared[key].iloc[0]
-        for key in shared
-        if shared[key].nunique(dropna=False) == 1 and shared[key].notna().all()
-    }
-    parts = (
-        str(value).removeprefix("linbandit/") if key == "environment" else f"{key}={shown(value)}"
-        for key, value in values.items()
-    )
-    return ", ".join(parts) or f"By {' and '.join(keys)}"
+    return shared_setting(table, [*keys, "delta", "horizon"]).removeprefix("linbandit/") or f"By {' and '.join(keys)}"
 
 
 def _levels(column: pd.Series) -> list[Any]:

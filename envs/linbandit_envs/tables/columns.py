@@ -36,6 +36,10 @@ class Column:
 
 
 class Numbers(Column):
+    def __init__(self, index: int, name: str, is_feature: bool = True) -> None:
+        super().__init__(index, name)
+        self.is_feature = is_feature
+
     def add(self, rows: Ints, cells: Sequence[str] | Floats, mark: str) -> None:
         values = cells if isinstance(cells, np.ndarray) else numbers(cells, mark)
         if not np.isfinite(values).all():
@@ -43,6 +47,8 @@ class Numbers(Column):
             cell, problem = str(cells[index]), f"is not a number with {mark!r} as its decimal mark"
             if MISSING.fullmatch(cell.strip()):
                 problem = "marks a missing value"
+            elif not self.is_feature and np.isnan(values).mean() > 0.2:
+                problem += "; remove any unit or currency, and recode words as numbers (or use Classification-v0)"
             elif DATE_LIKE.fullmatch(cell):
                 problem = f"is a date or a time, not a number: {LIST_FEATURES}"
             elif np.isnan(values).mean() > 0.2:

@@ -27,7 +27,7 @@ class Regression:
     target: Any  # (rows,); with `classes`, each row's place among them
     rows: Ints  # each sample's row, as a spreadsheet numbers them or, in a DataFrame, counted from 0
     target_name: str
-    baselines: dict[str, str]  # of each text column: its first value in sorted order
+    baselines: dict[str, str]  # of each text column that has one: its first value in sorted order
     classes: list[str]
     extra: Floats | None
 
@@ -50,10 +50,12 @@ def read_regression(
     *,
     classes: bool = False,
     extra: str | None = None,
+    intercept: bool = True,
 ) -> Regression:
     """The `target` column, and the `features` (by default all the others) with text columns one-hot encoded.
 
     With `classes` the target holds categories. `extra` names one more column of numbers, which is not a feature.
+    `intercept` says whether the caller will add one.
     """
     try:
         sheet = open_sheet(source, str(target))
@@ -66,7 +68,7 @@ def read_regression(
             if not getattr(column, "listed", False):
                 check_feature(column)
         levels, values = wanted.levels() if isinstance(wanted, Categories) else ([], wanted.values())
-        names, matrix, baselines = _encode(others, len(rows))
+        names, matrix, baselines = _encode(others, len(rows), intercept)
         extras = None if extra is None else columns[1].values()
         return Regression(names, matrix, values, rows, wanted.name, baselines, levels, extras)
     except (InputError, csv.Error) as error:
@@ -106,7 +108,7 @@ def _choose(
     listed = set(map(pick, _listed(categorical)))
     if clash := (set(special) & set(used)) or (listed - {*used, *special[:classes]}):
         raise InputError(f"column {header[min(clash)]!r} is listed, but it cannot be among the features")
-    columns: list[Column] = [Numbers(index, header[index]) for index in special]
+    columns: list[Column] = [Numbers(index, header[index], is_feature=False) for index in special]
     if classes:
         columns[0] = Categories(special[0], header[special[0]], special[0] in listed, True)
     for index in used:
@@ -170,14 +172,20 @@ def _check_size(rows: int, features: list[Column]) -> None:
         )
 
 
-def _encode(columns: list[Column], rows: int) -> tuple[list[str], Floats, dict[str, str]]:
+def _encode(columns: list[Column], rows: int, intercept: bool) -> tuple[list[str], Floats, dict[str, str]]:
+    """With no constant feature, a baseline's mean would be forced to 0. So the first text column then has none."""
+    constants = (each for each in columns if isinstance(each, Numbers) and not np.ptp(each.values()))
+    has_constant = intercept or any(each.values()[0] for each in constants)
+    whole = None if has_constant else next((each for each in columns if isinstance(each, Categories)), None)
     names: list[str] = []
-    baselines, matrix = {}, np.empty((sum(column.width for column in columns), rows))
+    baselines, matrix = {}, np.empty((sum(column.width for column in columns) + (whole is not None), rows))
     for column in columns:
         if isinstance(column, Categories):
-            (baselines[column.name], *levels), places = column.levels()
-            matrix[len(names) :][: len(levels)] = places == np.arange(1, len(levels) + 1)[:, None]
-            names += [f"{column.name}={level}" for level in levels]
+            (levels, places), first = column.levels(), int(column is not whole)
+            if first:
+                baselines[column.name] = levels[0]
+            matrix[len(names) :][: len(levels) - first] = places == np.arange(first, len(levels))[:, None]
+            names += [f"{column.name}={level}" for level in levels[first:]]
         else:
             matrix[len(names)] = column.values()
             names.append(column.name)

@@ -6,6 +6,7 @@ import dataclasses
 import itertools
 import os
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -127,6 +128,7 @@ def _find_header(options: dict[str, Records], target: str) -> tuple[str, int]:
     """The way of reading, and the row, that give the most names beside the target's. A title may mention it too."""
     best: tuple[tuple[int, int, int], str, list[list[str]]] | None = None
     names: set[str] = set()
+    widest: list[str] = []
     for option, records in options.items():
         head: list[list[str]] = []
         with contextlib.suppress(csv.Error):  # with the wrong delimiter, a long line is one huge cell
@@ -135,8 +137,10 @@ def _find_header(options: dict[str, Records], target: str) -> tuple[str, int]:
         if rank is not None and (best is None or rank > best[0]):
             best = rank, option, head
         names.update(cell.strip() for record in head[:10] if len(record) > 1 for cell in record[:1000])
+        widest = max([widest, *head[:10]], key=len)
     if best is None:
         hint = suggestion(target, sorted(name for name in names if any(map(str.isalpha, name))))
+        hint = hint or f"; the columns seem to be {textwrap.shorten(repr(widest[:50])[1:-1], 300)}" * (len(widest) > 1)
         raise InputError(f"no header in the first {HEADER_WITHIN} rows names the target {target!r}{hint}")
     (_, _, chosen), option, head = best
     for words, filled, place in _headers(head[:-chosen], target, 2):

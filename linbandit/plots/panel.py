@@ -112,7 +112,7 @@ class Panel:
         scale = axis.get_scale()
         if scale == "log":
             low, high = sorted(axis.get_view_interval())
-            subs = (1,) if high > 30 * low else (1, 2, 5)
+            subs = (1,) if high > 100 * low else (1, 3) if high > 20 * low else (1, 2, 5)
             axis.set_major_locator(LogLocator(subs=subs, numticks=5 if self.narrow else 9))
         elif scale == "linear":
             axis.set_major_locator(MaxNLocator(4 if self.narrow else 6, integer=integer, steps=[1, 2, 2.5, 5, 10]))

@@ -9,6 +9,7 @@ import pandas as pd
 from pages import ROOT, fill, markdown
 
 import linbandit as lb
+from linbandit.analysis.audit_report import shrinking
 from linbandit.analysis.estimates import sign_test
 from linbandit.analysis.sweep_table import marks_by
 from linbandit.analysis.text import number
@@ -126,17 +127,10 @@ def audit() -> None:
     guaranteed = [name for name in SETS if lb.confidence_set(name).guarantee]
     for name in [*guaranteed, "plug-in-variance", "Theorem 1 as printed"]:
         report = lb.audit({name: name if name in SETS else PrintedTheorem}, jobs=-1, progress=True)
-        table, slack = report.table, report.slack().iloc[0]
-        where = f"{slack['case']}; {slack['policy']}; δ = {slack['delta']:g}" if slack["slack"] < 1 else "-"
-        rows.append(
-            [
-                (f"`{name}`" if name in SETS else name) + " †" * (name not in guaranteed),
-                f"{table['failed'].sum()} of {len(table)}",
-                f"{slack['slack']:.0%}" if slack["slack"] < 1 else "over 99%",
-                where,
-            ]
-        )
-    fill(PAGE, "audit", markdown(["set", "tests failed", "fails once shrunk by", "where"], *rows))
+        label = (f"`{name}`" if name in SETS else name) + " †" * (name not in guaranteed)
+        slacks = (shrinking(report.slack(inside)["slack"].item()) for inside in (False, True))
+        rows.append([label, f"{report.table['failed'].sum()} of {len(report.table)}", *slacks])
+    fill(PAGE, "audit", markdown(["set", "tests failed", "slack", "slack with θ\\* well inside its bound"], *rows))
 
 
 PARTS = {part.__name__: part for part in (default, suite, environments, ridges, other_settings, one_mean, audit)}

@@ -168,3 +168,10 @@ def test_a_set_is_marked_where_its_guarantee_does_not_apply(env, told, marked):
     report = lb.audit("losan", env, assumptions=told, **options)
     assert report.table.query("not guarantee")["policy"].tolist() == marked
     assert ("†" in repr(report)) == bool(marked) and ("Only one environment" in repr(report)) == report.passed
+
+
+def test_the_slack_inside_the_bound_tells_a_loose_set_from_a_tight_one():
+    report = lb.audit(["zhou", "cmm"], delta=1e-6, runs=500, horizon=150, policies=["tilted"])
+    assert report.slack()["slack"].tolist() == [0.01, 0.01]
+    loose, tight = report.slack(inside=True)["slack"]
+    assert tight < 0.5 and loose > 0.75

@@ -6,6 +6,7 @@ from helpers import ROOT, SPHERE
 
 import linbandit as lb
 from linbandit.experiment.sweep_file import read_sweep
+from linbandit.runner.setting import recorded_rounds
 
 SWEEP = """
 horizon = 60
@@ -118,7 +119,8 @@ def test_a_sweep_holds_no_curves_and_has_an_overall_limit(tmp_path):
         return found
 
     peak(1)
-    assert peak(12) < 1.5 * peak(2)
+    curves_of_a_cell = 4 * 48 * len(recorded_rounds(400)) * 8
+    assert peak(12) - peak(2) < 10 * curves_of_a_cell / 2
     with pytest.raises(lb.InputError, match="runs in all"):
         lb.sweep(small(grid={"arms": range(1, 1001)}) | {"runs": 10**4})
 

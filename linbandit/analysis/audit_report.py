@@ -58,9 +58,13 @@ class AuditReport:
         worst = ranked.drop_duplicates(["set", "delta"]).sort_values("delta", ascending=False)
         return worst.iloc[np.argsort(pd.Categorical(worst["set"], self.table["set"].unique()).codes, kind="stable")]
 
-    def slack(self) -> pd.DataFrame:
-        """For each set, the row in which the least shrinking of its intervals would have failed the audit."""
-        return self.table.loc[self.table.groupby("set", sort=False)["slack"].idxmin()]
+    def slack(self, inside: bool = False) -> pd.DataFrame:
+        """For each set, the row in which the least shrinking of its intervals would have failed the audit.
+
+        inside: whether to take only the cases in which θ* is well inside its bound, so that the noise decides.
+        """
+        table = self.table[self.table["inside"]] if inside else self.table
+        return table.loc[table.groupby("set", sort=False)["slack"].idxmin()]
 
     def text(self, every_row: bool = False) -> str:
         """What is printed: each set's worst cases or, with `every_row`, all."""
@@ -71,10 +75,11 @@ class AuditReport:
             rate = f"< {NEGLIGIBLE:g}" if row.escapes and row.rate < NEGLIGIBLE else rate
             verdict = "FAIL" if row.failed else "ok"
             cells.append([name, f"{row.delta:g}", row.case, row.policy, f"{row.escapes}/{row.runs}", rate, verdict])
-        slack = [["set", "fails once shrunk by", "case", "policy", "δ"]]
-        for row in self.slack().itertuples():
-            where = [row.case, row.policy, f"{row.delta:g}"] if row.slack < 1 else ["", "", ""]
-            slack.append([row.set, f"{row.slack:.0%}" if row.slack < 1 else "over 99%", *where])
+        slack = [["set", "θ*", "fails once shrunk by", "case", "policy", "δ"]]
+        for inside, place in ((False, "anywhere"), (True, "well inside M")):
+            for row in self.slack(inside).itertuples():
+                where = [row.case, row.policy, f"{row.delta:g}"] if row.slack < 1 else ["", "", ""]
+                slack.append([row.set, place, shrinking(row.slack), *where])
         cases: dict[tuple[str, str], list[str]] = {}
         for label, case, reason in self.skipped:
             cases.setdefault((label, reason), []).append(case)
@@ -92,3 +97,7 @@ class AuditReport:
 
     def __repr__(self) -> str:
         return self.text()
+
+
+def shrinking(slack: float) -> str:
+    return f"{slack:.0%}" if slack < 1 else "over 99%"

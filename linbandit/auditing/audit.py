@@ -30,6 +30,7 @@ from linbandit.runner.job import Entrant, opened
 from linbandit.runner.parallel import Workers
 from linbandit.runner.setting import Setting, make_setting
 from linbandit.runner.source import EnvLike
+from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import InputError, fraction, integer, unknown
 
 SetLike = str | ConfidenceSet | Callable[..., ConfidenceSet]
@@ -122,11 +123,9 @@ class _Plan:
         if not counting or not self._fits(label, case, [built[0], *filter(None, agents)], setting.check):
             return
         with opened(setting, range(1)) as (world, _):
-            applies = world.linear and setting.source.assumptions.implies(setting.told)
+            about = _about(case, setting.source.assumptions, setting.told, world.linear)
         trials = [
-            (self._row(label, each, case, name, applies), (each, policy))
-            for each in built
-            for name, policy in counting.items()
+            (self._row(label, each, name, about), (each, policy)) for each in built for name, policy in counting.items()
         ]
         runs = self._share(COUNTED_SHARE, setting.source.arms * setting.told.dimension * built[0].effort)
         stand_ins = [OFUL(built[0])] * len(trials)
@@ -147,10 +146,10 @@ class _Plan:
             self.skipped.append((label, case, "the tilted policy offers fresh arms"))
         elif self._fits(label, case, built[:1], lambda each: each.check(scenario.told, self.horizon)):
             runs = self._share(TILTED_SHARE, 8 * scenario.told.dimension**2)
-            seed, applies = (self.seed, zlib.crc32(case.encode())), scenario.true.implies(scenario.told)
+            seed, about = (self.seed, zlib.crc32(case.encode())), _about(case, scenario.true, scenario.told)
             for each in built:
                 task = TiltingTask(scenario, each, runs, min(self.horizon, scenario.rounds), seed)
-                self.tasks.append(([self._row(label, each, case, TILTED, applies)], task))
+                self.tasks.append(([self._row(label, each, TILTED, about)], task))
 
     def carry_out(self, workers: Workers, has_users_code: bool) -> AuditReport:
         passed: dict[int, list[Any]] = {}
@@ -182,11 +181,15 @@ class _Plan:
             return False
         return True
 
-    def _row(self, label: str, audited: ConfidenceSet, case: str, policy: str, applies: bool) -> int:
-        """A guarantee only `applies` to a linear mean, and to a set that is told the truth."""
-        guarantee = bool(audited.guarantee and applies)
-        self.rows.append({"set": label, "guarantee": guarantee, "case": case, "policy": policy, "delta": audited.delta})
+    def _row(self, label: str, audited: ConfidenceSet, policy: str, about: dict[str, Any]) -> int:
+        guarantee = bool(audited.guarantee and about["guarantee"])
+        self.rows.append({"set": label} | about | {"guarantee": guarantee, "policy": policy, "delta": audited.delta})
         return len(self.rows) - 1
+
+
+def _about(case: str, true: Assumptions, told: Assumptions, linear: bool = True) -> dict[str, Any]:
+    """A guarantee only applies to a linear mean, and to a set that is told the truth."""
+    return {"guarantee": linear and true.implies(told), "case": case, "inside": 2 * true.theta_norm <= told.theta_norm}
 
 
 def _scenario(setting: Setting) -> Scenario:

@@ -99,9 +99,12 @@ HARD_CASES: dict[str, Callable[[], LinearBandit]] = {
 }
 
 
-def _scenario(dimension: int, theta_norm: float, reveals: bool = False, rounds: int = 150, **noise: Any) -> Scenario:
-    known = Assumptions(dimension, theta_norm, 1.0, **noise)
-    return Scenario(known, known, reveals, rounds)
+def _scenario(
+    dimension: int, theta_norm: float, reveals: bool = False, rounds: int = 150, reach: float = 1.0, **noise: Any
+) -> Scenario:
+    """θ* keeps within the share `reach` of the bound that sets are told."""
+    told = Assumptions(dimension, theta_norm, 1.0, **noise)
+    return Scenario(told.replace({"theta_norm": reach * theta_norm}), told, reveals, rounds)
 
 
 # What the tilted adversary must keep to. A set meets those that declare what it needs.
@@ -120,4 +123,6 @@ SCENARIOS = {
     "d=1, σ alone": _scenario(1, 0.5, variance=1.0),
     "d=2, revealed variance": _scenario(2, 0.3, reveals=True, noise_bound=1.0, variance=1.0),
     "d=10, σ=B, M=3": _scenario(10, 3.0, noise_bound=1.0, variance=1.0),
+    "d=1, σ=B, θ* within M/5": _scenario(1, 0.3, rounds=1000, reach=0.2, noise_bound=1.0, variance=1.0),
+    "d=1, σ/B=0.1, θ* within M/5": _scenario(1, 0.1, reach=0.2, noise_bound=1.0, variance=0.01),
 }

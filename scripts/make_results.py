@@ -128,7 +128,7 @@ def audit() -> None:
     for name in [*guaranteed, "plug-in-variance", "Theorem 1 as printed"]:
         report = lb.audit({name: name if name in SETS else PrintedTheorem}, jobs=-1, progress=True)
         label = (f"`{name}`" if name in SETS else name) + " †" * (name not in guaranteed)
-        slacks = (shrinking(report.slack(inside)["slack"].item()) for inside in (False, True))
+        slacks = (next(map(shrinking, report.slack(inside)["slack"]), "-") for inside in (False, True))
         rows.append([label, f"{report.table['failed'].sum()} of {len(report.table)}", *slacks])
     fill(PAGE, "audit", markdown(["set", "tests failed", "slack", "slack with θ\\* well inside its bound"], *rows))
 

@@ -123,6 +123,8 @@ SCENARIOS = {
     "d=1, σ alone": _scenario(1, 0.5, variance=1.0),
     "d=2, revealed variance": _scenario(2, 0.3, reveals=True, noise_bound=1.0, variance=1.0),
     "d=10, σ=B, M=3": _scenario(10, 3.0, noise_bound=1.0, variance=1.0),
-    "d=1, σ=B, θ* within M/5": _scenario(1, 0.3, rounds=1000, reach=0.2, noise_bound=1.0, variance=1.0),
-    "d=1, σ/B=0.1, θ* within M/5": _scenario(1, 0.1, reach=0.2, noise_bound=1.0, variance=0.01),
+    "d=1, σ=B, θ* within M/5": _scenario(
+        1, 0.3, rounds=1000, reach=0.2, noise_bound=1.0, variance=1.0, constant_variance=True
+    ),
+    "d=1, σ/B=0.1, θ* within M/5": _scenario(1, 0.1, reach=0.2, noise_bound=1.0, variance=0.01, constant_variance=True),
 }

@@ -88,3 +88,14 @@ def test_reports_print_on_any_console(encoding, monkeypatch):
         flush=True,
     )
     assert b"delta = 0.05" in console.buffer.getvalue() and rb"\u540d" in console.buffer.getvalue()
+
+
+@pytest.mark.parametrize("flags", ["list --plugin p.py", "sweep s.toml"])
+def test_a_plug_ins_objects_are_finalised_at_exit(flags, tmp_path):
+    (tmp_path / "p.py").write_text(
+        "import os\nclass Log:\n    def __del__(self, write=os.write):\n        write(1, b'closed')\n"
+        "log = Log()\nlog.cycle = log\n"
+    )
+    (tmp_path / "s.toml").write_text('plugins = ["p.py"]\nhorizon = 5\n[[environments]]\nid = "linbandit/Sphere-v0"')
+    done = subprocess.run([sys.executable, "-m", "linbandit", *flags.split()], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and done.stdout.endswith(b"closed")

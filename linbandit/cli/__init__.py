@@ -30,8 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str] | None) -> int:
     arguments = build_parser().parse_args(argv)
-    if not arguments.plugin:  # a plug-in's objects may have files to close
-        atexit.register(gc.freeze)  # spares the last collection, which is a tenth of the default command's time
+    atexit.register(gc.freeze)  # spares the last collection, which is a tenth of the default command's time
     from linbandit_envs.foundation.errors import InputError
 
     try:

@@ -1,5 +1,7 @@
 """Running users' files, which register environments, sets and agents."""
 
+import atexit
+import gc
 import hashlib
 import importlib.util
 import sys
@@ -19,6 +21,7 @@ def load_plugins(paths: Iterable[Path]) -> str:
 def _load(path: Path) -> str:
     if not path.is_file() or path.suffix != ".py":
         raise InputError(f"the plug-in {path} must be a file that exists, with a name that ends in .py")
+    atexit.unregister(gc.freeze)  # the command line skips the last collection, but a plug-in may have files to close
     file, source = path.resolve(), path.read_bytes()
     spec = importlib.util.spec_from_file_location(f"linbandit_plugin_{digest(str(file))}", file)
     assert spec is not None

@@ -317,6 +317,21 @@ def test_without_an_intercept_no_category_is_held_to_a_mean_of_zero(cli, columns
     assert "variant=A is a baseline" in cli(*command, "variant=A", "--intercept", "--arm-norm", 2)[2]
 
 
+@pytest.mark.parametrize("noise", ["--noise-bound 1", "--reward-range 0 1", "--sub-gaussian 0.5", "--variance 0.25"])
+@pytest.mark.parametrize(("doses", "unit"), [((0, 1), 1), ((0.25, 1), 1), ((0, 0.5, 1), 1000)])
+def test_data_that_need_an_intercept_are_refused_without_one(cli, doses, unit, noise):
+    rng = np.random.default_rng(0)
+    dose, luck = rng.choice(doses, 4000), rng.random(4000)
+    command = f"intervals log.csv --target y --theta-norm {1 / unit} --arm-norm {unit} {noise}".split()
+    pd.DataFrame({"dose": unit * dose, "y": 1 * (luck < 0.3 - 0.1 * dose)}).to_csv("log.csv", index=False)
+    status, output, error = cli(*command)
+    assert (status, output) == (2, "") and "add --intercept" in error
+    pd.DataFrame({"dose": unit * dose, "y": 1 * (luck < 0.4 * dose)}).to_csv("log.csv", index=False)
+    status, output, _ = cli(*command)
+    lower, upper = map(float, output.split()[-2:])
+    assert status == 0 and 0 < lower < 0.4 / unit < upper
+
+
 def test_a_row_of_zeros_without_an_intercept_gets_a_note():
     frame = pd.DataFrame({"treated": [1, 0, 0, 1], "y": [0.5, 0.1, 0.2, 0.4]})
     with pytest.warns(match="row 1 is 0.*--intercept"):

@@ -11,7 +11,8 @@ from linbandit_envs.foundation.arrays import Floats
 from linbandit_envs.foundation.assumptions import ROUNDING, Assumptions
 from linbandit_envs.foundation.errors import AssumptionError, InputError, RowError, float_array
 
-U = math.log(3 / FALSE_ALARM)  # one share each for ΣW², the largest |W|, and the fit's error
+SHARE = FALSE_ALARM / 4  # one each for ΣW², the largest |W|, the fit's error, and a table's missing intercept
+U = -math.log(SHARE)
 LONGEST_WAIT = 4096  # rows that arrive one by one are checked together, at first often, and at least this often
 CHUNK = 2**18  # entries
 

@@ -1,6 +1,7 @@
 """Intervals for the coefficients and contrasts of a table that was read from a file."""
 
 import dataclasses
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from linbandit.confidence.base import ConfidenceSet
+from linbandit.confidence.weighted_bernstein import WeightedBernstein
+from linbandit.estimators.data_check import SHARE
 from linbandit.offline.contrasts import parse_contrast
 from linbandit.offline.intervals import intervals
 from linbandit_envs.foundation.arrays import Floats, Ints
@@ -55,12 +58,6 @@ def table_intervals(
         names, features = ["intercept", *names], np.column_stack([np.ones(len(features)), features])
     if not names:
         raise InputError("the table has no features")
-    if (blank := ~features.any(axis=1)).any():
-        warnings.warn(
-            f"every feature of row {table.rows[blank.argmax()]} is 0, so these intervals assume that its mean is 0; "
-            "add --intercept unless you know that",
-            stacklevel=2,
-        )
     directions = np.array([parse_contrast(text, names, table.baselines) for text in contrasts])
     assumptions = Assumptions(len(names), **bounds, prefer_sub_gaussian=bounds["sub_gaussian"] is not None)
 
@@ -74,4 +71,25 @@ def table_intervals(
         except RowError as error:
             raise AssumptionError(str(RowError(table.rows[error.row], error.problem))) from None
 
-    return ends(names, None, sequence), ends(contrasts, directions, True) if contrasts else None
+    coefficients = ends(names, None, sequence)
+    if not intercept:
+        _check_no_intercept(table, assumptions)
+    return coefficients, ends(contrasts, directions, True) if contrasts else None
+
+
+def _check_no_intercept(table: Regression, known: Assumptions) -> None:
+    """If the model is right, it is also right with a constant feature whose coefficient is 0."""
+    count, L = len(table.target), known.arm_norm
+    wider = dataclasses.replace(known, dimension=known.dimension + 1, arm_norm=math.sqrt(2) * L)
+    features = np.column_stack([np.full(count, L), table.features])
+    model = WeightedBernstein(SHARE)
+    model.reset(wider, 1, count)
+    lower, upper = model.trace(features, table.target, None, np.eye(1, wider.dimension), np.array([count])).ravel()
+    if not lower <= 0 <= upper:
+        raise AssumptionError("the data contradict a model without an intercept: add --intercept")
+    if (blank := ~table.features.any(axis=1)).any():
+        warnings.warn(
+            f"every feature of row {table.rows[blank.argmax()]} is 0, so these intervals assume that its mean is 0; "
+            "add --intercept unless you know that",
+            stacklevel=3,
+        )

@@ -7,7 +7,7 @@ import numpy as np
 
 from linbandit.confidence.ball_cut import BallCut
 from linbandit.confidence.bands import ArmsBand, Band, everything, narrowed, put_ends
-from linbandit.confidence.ellipsoid import EllipsoidSet, OverlapBand, overlap_of_fits
+from linbandit.confidence.ellipsoid import EllipsoidSet, OverlapBand
 from linbandit.estimators.factor import Factor, copy_fit
 from linbandit.theory import bets
 from linbandit.theory.proxies import clipped_variance, least_variance, revealed_proxy, sharp_proxy
@@ -163,10 +163,13 @@ class BettingBand(OverlapBand):
                 for copy in range(state.copies):
                     fit = run * state.copies + copy
                     self.cut.narrow(early, fit, source._early_estimates, source._early_squares[fit] - 1, copy > 0)
+        mean, root = self.projection.mean, self.projection.root
         for run in range(first, end):
+            bettor, guide = run * state.copies, (run + 1) * state.copies - 1  # the same fit if there is no guide
             for k in range(0, self.count, WIDTH):
                 lower, upper = narrowed(*everything(), early.centre, early.spread, early.radius, run, k)
-                put_ends(self, run, k, *overlap_of_fits(self, lower, upper, run, k))
+                lower, upper = narrowed(lower, upper, mean, root, source._radii, bettor, k)
+                put_ends(self, run, k, *narrowed(lower, upper, mean, root, source._radii, guide, k))
 
 
 @inlined

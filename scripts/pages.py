@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-Rows = Sequence[Sequence[str]]
 
 
 def markdown(header: Sequence[str], *rows: Sequence[str]) -> str:

@@ -28,7 +28,7 @@ from linbandit.runner import batching
 from linbandit.runner.identity import identify
 from linbandit.runner.job import Entrant, opened
 from linbandit.runner.parallel import Workers
-from linbandit.runner.setting import Setting, make_setting
+from linbandit.runner.setting import Setting, guarantees_apply, make_setting
 from linbandit.runner.source import EnvLike
 from linbandit_envs.foundation.assumptions import Assumptions
 from linbandit_envs.foundation.errors import InputError, fraction, integer, unknown
@@ -188,8 +188,8 @@ class _Plan:
 
 
 def _about(case: str, true: Assumptions, told: Assumptions, linear: bool = True) -> dict[str, Any]:
-    """A guarantee only applies to a linear mean, and to a set that is told the truth."""
-    return {"guarantee": linear and true.implies(told), "case": case, "inside": 2 * true.theta_norm <= told.theta_norm}
+    inside = 2 * true.theta_norm <= told.theta_norm
+    return {"guarantee": guarantees_apply(true, told, linear), "case": case, "inside": inside}
 
 
 def _scenario(setting: Setting) -> Scenario:

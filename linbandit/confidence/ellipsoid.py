@@ -1,7 +1,5 @@
 """The engine of sets that are one ellipsoid ‖θ − θ̂‖_A ≤ radius, or the overlap of several."""
 
-from typing import Any
-
 import numpy as np
 
 from linbandit.confidence.bands import ArmsBand, everything, narrowed, put_ends
@@ -12,7 +10,6 @@ from linbandit.estimators.projection import Projection
 from linbandit_envs.foundation.arms import Arms
 from linbandit_envs.foundation.arrays import Floats1, Ints1
 from linbandit_envs.foundation.compiled import method
-from linbandit_envs.foundation.kernels import inlined
 from linbandit_envs.foundation.simd import WIDTH
 
 
@@ -88,15 +85,10 @@ class OverlapBand(EllipsoidBand):
 
     @method
     def combine(self, first: int, end: int) -> None:
+        projection, copies = self.projection, self.source.state.copies
         for run in range(first, end):
             for k in range(0, self.count, WIDTH):
-                put_ends(self, run, k, *overlap_of_fits(self, *everything(), run, k))
-
-
-@inlined
-def overlap_of_fits(band: OverlapBand, lower: Any, upper: Any, run: int, k: int) -> Any:
-    """These ends for WIDTH arms, cut by the interval of each of the run's fits."""
-    projection, copies = band.projection, band.source.state.copies
-    for fit in range(run * copies, (run + 1) * copies):
-        lower, upper = narrowed(lower, upper, projection.mean, projection.root, band.source._radii, fit, k)
-    return lower, upper
+                lower, upper = everything()
+                for fit in range(run * copies, (run + 1) * copies):
+                    lower, upper = narrowed(lower, upper, projection.mean, projection.root, self.source._radii, fit, k)
+                put_ends(self, run, k, lower, upper)

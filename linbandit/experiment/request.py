@@ -21,7 +21,7 @@ from linbandit.runner.identity import Identity, code_digest, digest, identify
 from linbandit.runner.job import Entrant, Job, opened
 from linbandit.runner.noise_check import U_POOLED, check_noise
 from linbandit.runner.player import Piece
-from linbandit.runner.setting import Setting
+from linbandit.runner.setting import Setting, guarantees_apply
 from linbandit.storage.files import plain
 from linbandit.storage.loading import assemble
 from linbandit.storage.pieces import Joined
@@ -152,7 +152,9 @@ class Comparison:
             "delta": used.delta if used is not None and agent.has_intervals else None,
             "R": constants.get("R"),
             "ridge": constants.get("ridge"),
-            "guarantee": bool(agent.guarantee and self._linear and self.setting.source.assumptions.implies(told)),
+            "guarantee": bool(
+                agent.guarantee and guarantees_apply(self.setting.source.assumptions, told, self._linear)
+            ),
             "assumes": [] if used is None else used.relies_on(told),
         }
 

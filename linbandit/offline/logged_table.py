@@ -82,7 +82,7 @@ def _check_no_intercept(table: Regression, known: Assumptions) -> None:
     count, L = len(table.target), known.arm_norm
     wider = dataclasses.replace(known, dimension=known.dimension + 1, arm_norm=math.sqrt(2) * L)
     features = np.column_stack([np.full(count, L), table.features])
-    model = WeightedBernstein(SHARE)
+    model = WeightedBernstein(SHARE)  # not through `intervals`, whose data check would spend the false alarms again
     model.reset(wider, 1, count)
     lower, upper = model.trace(features, table.target, None, np.eye(1, wider.dimension), np.array([count])).ravel()
     if not lower <= 0 <= upper:

@@ -54,6 +54,11 @@ def make_setting(
     return Setting(source, told, integer("seed", seed, 0), recorded_rounds(int(horizon)), flag("coverage", coverage))
 
 
+def guarantees_apply(true: Assumptions, told: Assumptions, linear: bool) -> bool:
+    """A guarantee only applies to a linear mean, and to a set that is told the truth."""
+    return linear and true.implies(told)
+
+
 def recorded_rounds(horizon: int) -> Ints:
     """At most 400 rounds, dense on both linear and log axes."""
     spread = np.concatenate([np.geomspace(1, horizon, 200), np.linspace(0, horizon, 201)])
